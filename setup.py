@@ -1,0 +1,42 @@
+"""Metadata lives here, because colcon cannot build from a [project] table in pyproject.toml."""
+
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "uw_enhance"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Real-time underwater image restoration for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=[*find_packages(include=["uw_enhance_*"]), "uw_enhance_training"],
+    package_dir={"uw_enhance_training": "training"},
+    package_data={
+        "uw_enhance_core": ["py.typed", "weights/*"],
+        "uw_enhance_ros": ["config/*"],
+        "uw_enhance_training": ["*.yaml"],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml", "requirements.txt"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+        (f"lib/{NAME}", ["resource/enhance_node", "resource/sim_camera"]),
+    ],
+    install_requires=Path("requirements.txt").read_text().splitlines(),
+    extras_require={
+        "train": ["onnx>=1.16", "pydantic>=2", "scikit-image>=0.22", "torch>=2.5"],
+    },
+    entry_points={
+        "console_scripts": [
+            "uw-enhance = uw_enhance_core.cli:main",
+            "enhance_node = uw_enhance_ros.node:main",
+            "sim_camera = uw_enhance_ros.sim_camera:main",
+        ]
+    },
+    zip_safe=False,
+)

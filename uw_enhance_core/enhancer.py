@@ -1,0 +1,72 @@
+"""The public entry point."""
+
+import math
+import os
+from numbers import Real
+
+import cv2
+import numpy as np
+
+from .backends import BACKENDS, resolve_backend
+from .errors import EnhanceError
+from .frames import Frame, check_frame
+from .models import load_model
+
+
+class Enhancer:
+    """Restores underwater frames.
+
+    `model` is a model's name or the path of a trained model. Use one Enhancer for each video
+    stream; calls without a stamp keep no state, and may come from several threads.
+    """
+
+    def __init__(
+        self, model: str | os.PathLike[str] = "fast", backend: str = "auto", strength: float = 1.0
+    ) -> None:
+        self.strength = strength
+        self._backend = resolve_backend(backend)
+        self._model = load_model(model, BACKENDS[self._backend])
+
+    @property
+    def backend(self) -> str:
+        """The backend in use, with `auto` resolved."""
+        return self._backend
+
+    @property
+    def strength(self) -> float:
+        """0 returns the original, and 1 applies the whole correction. It may change at any time."""
+        return self._strength
+
+    @strength.setter
+    def strength(self, value: float) -> None:
+        if not _is_number(value) or not 0 <= value <= 1:
+            raise EnhanceError(f"strength must be a number from 0 to 1, not {value!r}")
+        self._strength = float(value)
+
+    def __call__(self, frame: Frame, stamp: float | None = None, *, bgr: bool = False) -> Frame:
+        """Return an enhanced copy of an HxWx3 or HxW frame, with the same shape and type.
+
+        With `stamp`, the frame's time in seconds, the correction is smoothed over the frames
+        before it. With `bgr`, the frame and the result are in OpenCV's channel order.
+        """
+        check_frame(frame)
+        if stamp is not None and not _is_number(stamp):
+            raise EnhanceError(f"stamp must be a finite number of seconds or None, not {stamp!r}")
+        seconds = None if stamp is None else float(stamp)
+        return self._model(_contiguous(frame), bgr=bgr, strength=self._strength, stamp=seconds)
+
+    def warm_up(self) -> None:
+        """Load the compiled code now, so that a stream's first frame does not wait for it."""
+        self(np.zeros((8, 8, 3), np.uint8))
+        self(np.zeros((8, 8), np.uint8))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _contiguous(frame: Frame) -> Frame:
+    if frame.ndim == 3 and frame.strides[2] < 0:
+        # The common `bgr[..., ::-1]`, which NumPy copies a byte at a time.
+        return cv2.cvtColor(frame[..., ::-1], cv2.COLOR_BGR2RGB)
+    return np.ascontiguousarray(frame)

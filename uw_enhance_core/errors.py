@@ -1,0 +1,11 @@
+"""The one error type that callers need to catch."""
+
+from collections.abc import Iterable
+
+
+class EnhanceError(ValueError):
+    """Bad input or a bad setting. The message is written for the user."""
+
+
+def unknown_choice(what: str, value: object, choices: Iterable[str]) -> EnhanceError:
+    return EnhanceError(f"unknown {what} {value!r}; choose from: {', '.join(choices)}")

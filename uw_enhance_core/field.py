@@ -1,0 +1,128 @@
+"""The colour field: a coarse grid of affine colour transforms, and the pass that applies it.
+
+A field has shape (3, 4, rows, columns). `field[out]` holds the gains on the three input channels
+and then an offset, for levels from 0 to 1. Cells tile the frame evenly and are interpolated
+bilinearly between their centres.
+"""
+
+import functools
+
+import numba
+import numpy as np
+
+from .frames import Floats, Frame, white_level
+from .parallel import for_row_bands
+
+IDENTITY = np.eye(3, 4, dtype=np.float32)[:, :, None, None]
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+# A picture's mean chroma: up to the first it is grey, from the second it is in colour.
+GREY_CHROMA, COLOUR_CHROMA = 1 / 255, 3 / 255
+LANES = 16  # pixels in the widest vector that the pass is compiled to
+
+
+def blend_with_identity(field: Floats, strength: float) -> Floats:
+    return field if strength == 1 else IDENTITY + np.float32(strength) * (field - IDENTITY)
+
+
+def to_mono(field: Floats) -> Floats:
+    """What the field does to the brightness of grey pixels, as a (1, 2, rows, columns) field."""
+    brightness = np.einsum("o,oiyx->iyx", LUMA, field)
+    return np.stack([brightness[:3].sum(axis=0), brightness[3]])[None]
+
+
+def keep_grey(field: Floats, thumbnail: Floats) -> Floats:
+    """Take the tint out of the field when the picture has no colour to correct."""
+    sample = thumbnail[:, ::2]
+    chroma = float((sample.max(axis=0) - sample.min(axis=0)).mean())
+    if chroma >= COLOUR_CHROMA:
+        return field
+    gain, offset = to_mono(field)[0]
+    neutral = IDENTITY * gain
+    neutral[:, 3] = offset
+    colour = max(0.0, (chroma - GREY_CHROMA) / (COLOUR_CHROMA - GREY_CHROMA))
+    return neutral + np.float32(colour) * (field - neutral)
+
+
+def apply_field(field: Floats, frame: Frame) -> Frame:
+    """Transform every pixel of a contiguous frame. The field's channels match the frame's."""
+    height, width = frame.shape[:2]
+    white = np.float32(white_level(frame))
+    result = np.empty_like(frame)
+    starts, ramps = _ramps(field, width, white)
+    # numba takes a tuple's length as a constant, and so unrolls the loops over channels.
+    channels = tuple(range(len(field)))
+    source, target = frame.reshape(height, -1), result.reshape(height, -1)
+    work = functools.partial(_transform_rows, source, target, starts, ramps, channels, white)
+    for_row_bands(work, height, height * width)
+    return result
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _ramps(field: Floats, width: int, white: np.float32) -> tuple[Frame, Floats]:
+    """Cut a row at the cell centres, into spans where each coefficient is a straight line.
+
+    Returns the spans' first columns, and for each row of cells every span's coefficients at that
+    column followed by their change per pixel.
+    """
+    outputs, inputs, rows, columns = field.shape
+    starts = np.zeros(columns + 2, np.int64)
+    starts[1:-1] = np.ceil((np.arange(columns) + 0.5) * width / columns - 0.5)
+    starts[-1] = width
+    ramps = np.empty((rows, columns + 1, 2, outputs, inputs), np.float32)
+    for row in range(rows):
+        for span in range(columns + 1):
+            left, right = max(span - 1, 0), min(span, columns - 1)
+            past_left = (starts[span] + 0.5) * columns / width - 0.5 - left
+            for out in range(outputs):
+                for term in range(inputs):
+                    # Offsets go to the frame's levels, plus a half so that truncation rounds.
+                    scale, half = (white, 0.5) if term == outputs else (np.float32(1), 0.0)
+                    value = field[out, term, row, left] * scale
+                    rise = field[out, term, row, right] * scale - value
+                    ramps[row, span, 0, out, term] = value + rise * past_left + half
+                    ramps[row, span, 1, out, term] = rise * columns / width
+    return starts, ramps.reshape(rows, -1)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _transform_rows(
+    source: Frame,
+    target: Frame,
+    starts: Frame,
+    ramps: Floats,
+    channels: tuple[int, ...],
+    white: np.float32,
+    first_row: int,
+    end_row: int,
+) -> None:
+    count = len(channels)
+    terms = count * (count + 1)
+    height, width, rows = source.shape[0], source.shape[1] // count, ramps.shape[0]
+    row_ramps = np.empty(ramps.shape[1], np.float32)
+    for y in range(first_row, end_row):
+        position = min(max((y + 0.5) * rows / height - 0.5, 0.0), rows - 1)
+        above = int(position)
+        below, share = min(above + 1, rows - 1), np.float32(position - above)
+        for i in range(len(row_ramps)):
+            row_ramps[i] = ramps[above, i] + share * (ramps[below, i] - ramps[above, i])
+        for span in range(len(starts) - 1):
+            start = starts[span]
+            # Whole vectors are faster than a scalar tail. The next span overwrites the excess.
+            length = min((starts[span + 1] - start + LANES - 1) & -LANES, width - start)
+            pixels, results = source[y, start * count :], target[y, start * count :]
+            ramp = row_ramps[span * 2 * terms :]
+            for x in range(length):
+                # Three scalars, not a loop: the compiler must see each pixel read before any write.
+                pixel = (
+                    np.float32(pixels[x * count]),
+                    np.float32(pixels[x * count + 1 % count]),
+                    np.float32(pixels[x * count + 2 % count]),
+                )
+                for out in range(count):
+                    first = out * (count + 1)
+                    level, slope = ramp[first + count], ramp[terms + first + count]
+                    for channel in range(count):
+                        level += ramp[first + channel] * pixel[channel]
+                        slope += ramp[terms + first + channel] * pixel[channel]
+                    level += slope * np.float32(np.int32(x))
+                    results[x * count + out] = np.int32(min(max(level, np.float32(0)), white))

@@ -1,0 +1,1 @@
+"""Enhance picture and video files."""

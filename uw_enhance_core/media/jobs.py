@@ -1,0 +1,74 @@
+"""Work out which file becomes which, before anything is written."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import EnhanceError
+from .pictures import PICTURE_SUFFIXES
+from .video import VIDEO_SUFFIXES
+
+MEDIA_SUFFIXES = PICTURE_SUFFIXES + VIDEO_SUFFIXES
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    target: Path
+
+    @property
+    def is_video(self) -> bool:
+        return self.source.suffix.lower() in VIDEO_SUFFIXES
+
+
+def plan_jobs(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
+    """The jobs, and the files in a source folder that are not media."""
+    if not source.exists():
+        raise EnhanceError(f"{source} does not exist")
+    jobs, others = _plan_folder(source, target) if source.is_dir() else _plan_file(source, target)
+    # Compared as files and not as names, so that links and `..` cannot hide an input.
+    inputs = {_identity(job.source) for job in jobs if job.source.exists()}
+    for job in jobs:
+        written = Path(os.path.realpath(job.target))
+        if written.exists() and _identity(written) in inputs:
+            raise EnhanceError(f"{job.target} is an input and would be lost; choose another OUT")
+    return jobs, others
+
+
+def _plan_file(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
+    if source.suffix.lower() not in MEDIA_SUFFIXES:
+        raise EnhanceError(f"{source} is not one of these types: {' '.join(MEDIA_SUFFIXES)}")
+    job = Job(source, target / source.name if target.is_dir() or not target.suffix else target)
+    allowed = VIDEO_SUFFIXES if job.is_video else PICTURE_SUFFIXES
+    if job.target.suffix.lower() not in allowed:
+        raise EnhanceError(f"{target} must be a folder, or end in one of: {' '.join(allowed)}")
+    return [job], []
+
+
+def _plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
+    if target.is_file() or (target.suffix.lower() in MEDIA_SUFFIXES and not target.is_dir()):
+        raise EnhanceError(f"{source} is a folder, so {target} must be a folder too")
+    jobs, others = [], []
+    for path in _visible_files(source):
+        if path.suffix.lower() in MEDIA_SUFFIXES:
+            jobs.append(Job(path, target / path.relative_to(source)))
+        else:
+            others.append(path)
+    if not jobs:
+        raise EnhanceError(f"{source} holds no file of these types: {' '.join(MEDIA_SUFFIXES)}")
+    return jobs, others
+
+
+def _visible_files(folder: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
+    """Hidden names are left out: macOS puts a `._name.jpg` beside each picture on a memory card."""
+    if folder.resolve() in parents:  # a link back up the tree
+        return []
+    files = []
+    for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
+        files += _visible_files(path, (*parents, folder.resolve())) if path.is_dir() else [path]
+    return files
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

@@ -1,0 +1,112 @@
+"""Calm a stream of colour fields, causally and by time.
+
+The field's frame-wide mean, which sets exposure and white balance, is always smoothed. Its spatial
+pattern is smoothed only where the picture holds still: a pattern that lagged behind moving
+content would trail it as a halo.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .frames import Floats
+
+TIME_CONSTANT = 0.1  # seconds; 99% of a change is followed in half a second
+MAX_GAP = 1.0  # seconds
+# How far a cell's colour has changed, from 0 to 1: noise up to the first, motion from the second.
+STILL, MOVED = 0.012, 0.04
+HALO_REACH = np.ones((5, 5), np.uint8)  # the cells whose correction one moving cell disturbs
+JUMP = 4.0  # how many times its squared distance from the smoothed field must grow, in one frame
+# A cut changes the typical cell's colour, or its brightness by a factor, or rearranges the scene.
+CUT_COLOUR, CUT_GAIN, CUT_AGREEMENT = 0.06, 3.0, 0.64
+CUT_GRID = 16  # coarse, so that a quick pan is no cut
+
+
+@dataclass(frozen=True)
+class _Memory:
+    stamp: float
+    cells: Floats  # the last picture's colour in each cell
+    predicted: Floats  # the last field, before smoothing
+    smoothed_until: float  # behind `stamp` while a jump waits to be confirmed
+    smoothed: Floats
+    smoothed_mean: Floats
+    smoothed_cells: Floats  # the picture that `smoothed` belongs to
+
+
+class FieldSmoother:
+    def __init__(self) -> None:
+        self._last: _Memory | None = None
+
+    def __call__(self, field: Floats, thumbnail: Floats, stamp: float) -> Floats:
+        cells = _shrink(thumbnail, field.shape[2], field.shape[3])
+        last = self._last
+        # A repeated stamp resets too: a camera that stamps zero must not freeze the correction.
+        if last is None or not 0 < stamp - last.stamp <= MAX_GAP or _is_cut(last.cells, cells):
+            self._last = _Memory(stamp, cells, field, stamp, field, _mean(field), cells)
+        else:
+            self._last = _advance(last, field, cells, stamp)
+        return self._last.smoothed
+
+
+def _advance(last: _Memory, field: Floats, cells: Floats, stamp: float) -> _Memory:
+    change = cv2.dilate(_change(cells, last.smoothed_cells), HALO_REACH)
+    moved = cv2.blur(np.clip((change - STILL) / (MOVED - STILL), 0, 1), (3, 3))
+    until = last.stamp if _is_jump(last, field, cells, 1 - moved) else stamp
+    keep = np.float32(math.exp((last.smoothed_until - until) / TIME_CONSTANT))
+    field_mean = _mean(field)
+    mean = _mix(field_mean, last.smoothed_mean, keep)
+    smoothed = _mix(_mix(field, last.smoothed, keep), field + (mean - field_mean), moved)
+    smoothed_cells = _mix(cells, last.smoothed_cells, keep * (1 - moved))
+    return _Memory(stamp, cells, field, until, smoothed, mean, smoothed_cells)
+
+
+def _is_jump(last: _Memory, field: Floats, cells: Floats, still: Floats) -> bool:
+    """Whether the field leapt although most of the picture stayed as it was.
+
+    Something may only be passing through, so the smoothing waits a frame, and then catches up.
+    """
+    if last.smoothed_until < last.stamp or _typical(_change(cells, last.cells)) > STILL:
+        return False
+    now, before = (
+        (np.square(one - last.smoothed) * still).sum() for one in (field, last.predicted)
+    )
+    return now > JUMP * before
+
+
+def _is_cut(before: Floats, after: Floats) -> bool:
+    """Whether the scene differs by more than motion and a change of exposure explain."""
+    before, after = _shrink(before, CUT_GRID, CUT_GRID), _shrink(after, CUT_GRID, CUT_GRID)
+    light_before, light_after = before.sum(axis=0) + STILL, after.sum(axis=0) + STILL
+    gain = _typical(light_after / light_before)
+    colour = _typical(_change(after, np.minimum(gain * before, 1)))
+    if colour > CUT_COLOUR or not 1 / CUT_GAIN < gain < CUT_GAIN:
+        return True
+    # In unrelated scenes, a cell that stood out as light or dark does so again half of the time.
+    old, new = (light - cv2.blur(light, (5, 5)) for light in (light_before, light_after))
+    agrees = (old * new > 0)[np.minimum(np.abs(old), np.abs(new)) > STILL]
+    return agrees.size > 2 * CUT_GRID and np.count_nonzero(agrees) < CUT_AGREEMENT * agrees.size
+
+
+def _change(cells: Floats, other: Floats) -> Floats:
+    return np.abs(cells - other).max(axis=0)
+
+
+def _shrink(planes: Floats, rows: int, columns: int) -> Floats:
+    stacked = planes.reshape(-1, planes.shape[2])
+    small = cv2.resize(stacked, (columns, len(planes) * rows), interpolation=cv2.INTER_AREA)
+    return small.reshape(-1, rows, columns)
+
+
+def _typical(values: Floats) -> float:
+    """The median, at a fifth of the cost of `np.median` on arrays this small."""
+    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
+
+
+def _mean(planes: Floats) -> Floats:
+    return planes.mean(axis=(-2, -1), keepdims=True)
+
+
+def _mix(start: Floats, end: Floats, share: Floats | np.float32) -> Floats:
+    return start + share * (end - start)
