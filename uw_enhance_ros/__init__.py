@@ -1,0 +1,6 @@
+"""The ROS 2 front end of uw_enhance."""
+
+from pathlib import Path
+
+# A link to the top-level config/, so that it is found the same way under pip and colcon.
+CONFIG = Path(__file__).with_name("config")

@@ -1,0 +1,138 @@
+"""Run the simulated camera and the real node over DDS on localhost, and watch as a viewer would."""
+
+import argparse
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import rclpy
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CameraInfo, Image
+
+from uw_enhance_core.decode import decode_image
+from uw_enhance_core.files import replacing
+from uw_enhance_core.media.pictures import Picture, write_picture
+
+from .messages import seconds
+
+START_TIMEOUT = 180.0  # seconds; the first run compiles the pixel loops
+SETTLE_SECONDS = 1.0
+
+
+class Viewer(Node):
+    def __init__(self, namespace: str, processes: list[subprocess.Popen[bytes]]) -> None:
+        super().__init__("demo_viewer", namespace=namespace)
+        self._processes = processes
+        self.sent: list[float] = []  # the camera's stamps, from its small CameraInfo messages
+        self.latencies: dict[float, float] = {}
+        self._enhanced: Image | None = None
+        self._raw: dict[float, Image] = {}
+        self.create_subscription(CameraInfo, "camera_info", self._on_info, 100)
+        self.create_subscription(Image, "enhanced/image", self._on_enhanced, 2)
+
+    def wait_for(self, condition: Callable[[], object], what: str, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while not condition():
+            if any(process.poll() is not None for process in self._processes):
+                sys.exit("error: the camera or the node stopped; its message is above")
+            if time.monotonic() > deadline:
+                sys.exit(f"error: no {what} within {timeout:.0f} s")
+            rclpy.spin_once(self, timeout_sec=0.1)
+
+    def before_and_after(self) -> np.ndarray:
+        self.create_subscription(Image, "image_raw", self._on_raw, qos_profile_sensor_data)
+
+        def pair() -> list[Image]:
+            after = self._enhanced
+            before = after and self._raw.get(seconds(after.header.stamp))
+            return [before, after] if before else []
+
+        self.wait_for(pair, "pair of raw and enhanced frames", timeout=10)
+        return np.hstack([decode_image(image)[0] for image in pair()])
+
+    def _on_info(self, info: CameraInfo) -> None:
+        self.sent.append(seconds(info.header.stamp))
+
+    def _on_raw(self, image: Image) -> None:
+        self._raw[seconds(image.header.stamp)] = image
+
+    def _on_enhanced(self, image: Image) -> None:
+        stamp = seconds(image.header.stamp)
+        self.latencies[stamp] = time.time() - stamp
+        self._enhanced = image
+
+
+@contextlib.contextmanager
+def _running(module: str, namespace: str, *parameters: str) -> Iterator[subprocess.Popen[bytes]]:
+    command = [sys.executable, "-m", module, "--ros-args", "-r", f"__ns:={namespace}"]
+    with subprocess.Popen(command + [word for p in parameters for word in ("-p", p)]) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def _measure(viewer: Viewer, duration: float, node_id: int) -> None:
+    viewer.wait_for(lambda: viewer.latencies and viewer.sent, "enhanced frame", START_TIMEOUT)
+    start = time.time() + SETTLE_SECONDS
+    end = start + duration
+    viewer.wait_for(lambda: time.time() > end + SETTLE_SECONDS, "end of the run", duration + 10)
+    sent = [stamp for stamp in viewer.sent if start <= stamp < end]
+    latencies = [1e3 * viewer.latencies[stamp] for stamp in sent if stamp in viewer.latencies]
+    if not latencies:
+        sys.exit("error: no enhanced frame arrived while measuring")
+    median, slowest = np.percentile(latencies, [50, 99])
+    (peak_kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{node_id}/status").read_text())
+    print(f"frames out  {len(latencies)} of {len(sent)} ({len(latencies) / len(sent):.1%})")
+    print(f"rate        {len(latencies) / duration:.1f} Hz")
+    print(f"latency     {median:.1f} ms median, {slowest:.1f} ms p99, camera to viewer")
+    print(f"node memory {int(peak_kilobytes) * 1024 / 1e6:.0f} MB resident at its peak")
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m uw_enhance_ros.demo", description=__doc__)
+    parser.add_argument("--seconds", type=float, default=5, help="how long to measure (default 5)")
+    parser.add_argument("--picture", type=Path, default=Path("demo.png"), help="default demo.png")
+    parser.add_argument(
+        "camera", nargs="*", metavar="NAME:=VALUE", help="sim_camera parameters, as water:=blue"
+    )
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = _arguments()
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    if os.environ.get("ROS_DISTRO") == "humble":  # it has no discovery range
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    namespace = f"/uw_enhance_demo_{os.getpid()}"  # clear of any real camera
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print("Rendering a simulated dive, and starting the camera and the node...", flush=True)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        _running("uw_enhance_ros.sim_camera", namespace, *arguments.camera) as camera,
+        _running("uw_enhance_ros.node", namespace) as node,
+    ):
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            viewer = Viewer(namespace, [camera, node])
+            _measure(viewer, arguments.seconds, node.pid)
+            comparison = viewer.before_and_after()
+        finally:
+            rclpy.shutdown()
+        with replacing(arguments.picture) as partial:
+            write_picture(Picture(comparison), partial)
+        print(f"picture     {arguments.picture} (before and after)")
+
+
+if __name__ == "__main__":
+    main()

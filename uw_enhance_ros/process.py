@@ -1,0 +1,34 @@
+"""The life of one of our ROS processes."""
+
+import signal
+import sys
+from collections.abc import Callable
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from uw_enhance_core import EnhanceError
+
+from .dds import apply_profile
+
+
+def spin_until_signalled(make_node: Callable[[], Node]) -> None:
+    # rclpy's own handlers shut the context down under a running callback, ending in a traceback.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    apply_profile()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not signals:
+            executor.spin_once(timeout_sec=0.25)
+        node.destroy_node()
+    except EnhanceError as error:
+        sys.exit(f"error: {error}")
+    finally:
+        rclpy.shutdown()
