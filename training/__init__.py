@@ -1,0 +1,1 @@
+"""Training for uw_enhance's models. Installed as `uw_enhance_training`; needs `[train]`."""

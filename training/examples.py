@@ -1,0 +1,117 @@
+"""Training examples for `fast`.
+
+Reference pairs are divers' photographs in daylight. Alone, they teach a network to brighten and
+stretch everything. The other kinds cover what a vehicle's camera sees.
+"""
+
+import cv2
+import numpy as np
+
+from uw_enhance_core.frames import Floats, Frame
+from uw_enhance_core.thumbnail import make_thumbnail
+
+from .data import SIZE
+from .fast_network import THUMBNAIL_SIZE
+from .recipe import Batch
+
+LOSS_SIZE = 64  # the loss reads a sample of pixels, which is as good as all of them, and cheaper
+MIN_CROP = 0.7
+JITTER = 0.04  # the deviation of exposure, as a share
+Pair = tuple[Floats, Floats]  # an input and its target, HxWx3, 0 to 1
+
+
+class Examples:
+    def __init__(self, raw: Frame, reference: Frame, turbid: Frame, seed: int) -> None:
+        self._raw, self._reference, self._turbid = raw, reference, turbid
+        self._rng = np.random.default_rng(seed)
+
+    def batch(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
+        """Thumbnails, sampled input pixels and their targets, each B x 3 x side x side."""
+        prepared = (_prepare(*getattr(self, kind)()) for kind, _ in batch.members())
+        thumbnails, inputs, targets = zip(*prepared, strict=True)
+        return np.stack(thumbnails), np.stack(inputs), np.stack(targets)
+
+    def pair(self) -> Pair:
+        """A real pair, with the input's exposure and white balance slightly off."""
+        raw, reference = self._views(self._raw, self._reference)
+        gain = np.exp(self._rng.normal(0, JITTER / 2, 3) + self._rng.normal(0, JITTER))
+        offset = self._rng.normal(0, JITTER / 10, 3) + self._rng.normal(0, JITTER / 7)
+        return _affine(raw, gain, offset), reference
+
+    def good(self) -> Pair:
+        """A picture that needs nothing."""
+        (reference,) = self._views(self._reference)
+        return reference, reference
+
+    def lamp(self) -> Pair:
+        """A pair lit by a lamp, fading into dark water that must stay as it is."""
+        raw, reference = self.pair()
+        x, y = np.linspace(0, 1, SIZE, dtype=np.float32) - np.float32(self._rng.random((2, 1)))
+        width, height = self._rng.uniform(0.15, 0.7, 2).tolist()
+        beam = cv2.merge([np.outer(np.exp(-((y / height) ** 2)), np.exp(-((x / width) ** 2)))] * 3)
+        water = self._rng.uniform((0.1, 0.3, 0.4), (0.7, 1, 1)) * self._rng.uniform(0, 0.25)
+        dark = _affine(1 - beam, water, np.zeros(3))
+        exposure = self._rng.uniform(0.5, 1)
+        return raw * beam * exposure + dark, reference * beam * exposure**0.5 + dark
+
+    def cast(self) -> Pair:
+        """A neutral scene behind thick green to turquoise water, which leaves little red."""
+        (reference,) = self._views(self._reference)
+        scene = _neutral(reference, keep_colour=0.7)
+        passed = self._rng.uniform((0.3, 1, 0.7), (0.9, 1, 1.1)) * self._rng.uniform(0.25, 0.7)
+        colour = self._rng.uniform((0.1, 1, 0.45), (0.6, 1, 1.1)) * self._rng.uniform(0.4, 0.75)
+        return _affine(scene, passed, colour - passed * cv2.mean(scene)[:3]), scene
+
+    def grey(self) -> Pair:
+        """A mono camera's pair."""
+        raw, target = (cv2.cvtColor(one, cv2.COLOR_RGB2GRAY) for one in self.pair())
+        return cv2.merge([raw] * 3), cv2.merge([target] * 3)
+
+    def turbid(self) -> Pair:
+        """Real turbid water, in a varied hue. Its target is a bounded stretch with no cast."""
+        (raw,) = self._views(self._turbid)
+        gain = self._rng.uniform((0.6, 0.9, 0.9), (1.1, 1.25, 1.1))
+        if self._rng.random() < 0.65:  # to turquoise, which comes with shallow, bright water
+            raw[..., 2] += self._rng.uniform(0.5, 1.2) * (raw[..., 1] - raw[..., 2])
+            gain *= self._rng.uniform(1, 1.3)
+        raw = _affine(raw, gain, np.zeros(3))
+        mean, deviation = (values.ravel() for values in cv2.meanStdDev(raw))
+        stretch = np.minimum(0.17 / (deviation + 0.005), 3.5)
+        return raw, _neutral(_affine(raw, stretch, 0.47 - stretch * mean), keep_colour=0.8)
+
+    def _views(self, *stacks: Frame) -> list[Floats]:
+        """One random picture from each stack, all cropped, mirrored and turned alike."""
+        index = self._rng.integers(len(stacks[0]))
+        height, width = (SIZE * self._rng.uniform(MIN_CROP, 1, 2)).astype(int)
+        top, left = self._rng.integers(SIZE + 1 - height), self._rng.integers(SIZE + 1 - width)
+        transposed, flip = self._rng.integers(2), int(self._rng.integers(-1, 3))
+        views = []
+        for stack in stacks:
+            crop = stack[index, top : top + height, left : left + width]
+            view = cv2.resize(crop, (SIZE, SIZE), interpolation=cv2.INTER_NEAREST_EXACT)
+            view = cv2.transpose(view) if transposed else view
+            views.append((view if flip == 2 else cv2.flip(view, flip)) * np.float32(1 / 255))
+        return views
+
+
+def _affine(picture: Floats, gain: np.ndarray, offset: np.ndarray) -> Floats:
+    return np.clip(cv2.transform(picture, np.column_stack([np.diag(gain), offset])), 0, 1)
+
+
+def _neutral(picture: Floats, keep_colour: float) -> Floats:
+    """Remove the colour that is spread over the picture, and keep some of what is local."""
+    grey = cv2.transform(picture, np.full((3, 3), 1 / 3))
+    colour = picture - grey
+    # Colour that rises and falls with brightness would tint the shadows.
+    relief = grey - grey.mean()
+    slope = np.array(cv2.mean(colour * relief)[:3]) / (relief.var() + 1e-6)
+    colour -= cv2.transform(relief, np.diag(slope))
+    spread = cv2.GaussianBlur(cv2.resize(colour, (16, 16), interpolation=cv2.INTER_AREA), (0, 0), 2)
+    return np.clip(grey + keep_colour * (colour - cv2.resize(spread, (SIZE, SIZE))), 0, 1)
+
+
+def _prepare(picture: Floats, target: Floats) -> tuple[Floats, Floats, Floats]:
+    thumbnail = make_thumbnail(cv2.convertScaleAbs(picture, alpha=255), THUMBNAIL_SIZE)
+    step = SIZE // LOSS_SIZE
+    sample = np.s_[:, step // 2 :: step, step // 2 :: step]
+    return thumbnail, picture.transpose(2, 0, 1)[sample], target.transpose(2, 0, 1)[sample]
