@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 
 MAX_THREADS = 4  # beyond this, memory bandwidth is the limit
-MIN_PIXELS_PER_THREAD = 150_000  # below this, waking a thread costs more than it saves
+MIN_PIXELS_PER_THREAD = 200_000  # below this, waking a thread costs more than it saves
 
 
 @functools.cache

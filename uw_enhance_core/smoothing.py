@@ -18,7 +18,8 @@ MAX_GAP = 1.0  # seconds
 # How far a cell's colour has changed, from 0 to 1: noise up to the first, motion from the second.
 STILL, MOVED = 0.012, 0.04
 HALO_REACH = np.ones((5, 5), np.uint8)  # the cells whose correction one moving cell disturbs
-JUMP = 4.0  # how many times its squared distance from the smoothed field must grow, in one frame
+# A jump: some cell changes abruptly, and the field's squared lag grows by a factor, in one frame.
+ABRUPT, JUMP = 0.1, 9.0
 # A cut changes the typical cell's colour, or its brightness by a factor, or rearranges the scene.
 CUT_COLOUR, CUT_GAIN, CUT_AGREEMENT = 0.06, 3.0, 0.64
 CUT_GRID = 16  # coarse, so that a quick pan is no cut
@@ -67,7 +68,8 @@ def _is_jump(last: _Memory, field: Floats, cells: Floats, still: Floats) -> bool
 
     Something may only be passing through, so the smoothing waits a frame, and then catches up.
     """
-    if last.smoothed_until < last.stamp or _typical(_change(cells, last.cells)) > STILL:
+    change = _change(cells, last.cells)
+    if last.smoothed_until < last.stamp or change.max() < ABRUPT or _typical(change) > STILL:
         return False
     now, before = (
         (np.square(one - last.smoothed) * still).sum() for one in (field, last.predicted)

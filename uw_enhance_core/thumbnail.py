@@ -27,17 +27,21 @@ def _average_taps(rows: Frame, width: int, scale: np.float32, thumbnail: Floats)
     centres = 2 * np.arange(size * TAPS) + 1
     tap_rows = centres * height // (2 * size * TAPS)
     tap_columns = (centres * width // (2 * size * TAPS) * channels).astype(np.uint32)
-    column_sums = np.empty(rows.shape[1], np.uint32)
+    next_channel = np.uint32(channels > 1)  # a mono frame fills all three from one
+    sums = np.empty(rows.shape[1], np.uint32)
     for y in range(size):
-        for x in range(len(column_sums)):
-            total = 0
+        # Whole rows are summed because that vectorises; the columns are then picked from the sums.
+        a, b, c, d = tap_rows[y * TAPS : (y + 1) * TAPS]
+        first, second, third, fourth = rows[a], rows[b], rows[c], rows[d]
+        for x in range(len(sums)):
+            sums[x] = first[x] + second[x] + third[x] + fourth[x]
+        for x in range(size):
+            red = green = blue = 0
             for tap in range(TAPS):
-                total += rows[np.uint32(tap_rows[y * TAPS + tap]), x]
-            column_sums[x] = total
-        for channel in range(3):
-            sums = column_sums[channel % channels :]
-            for x in range(size):
-                total = 0
-                for tap in range(TAPS):
-                    total += sums[tap_columns[x * TAPS + tap]]
-                thumbnail[channel, y, x] = np.float32(total) * scale
+                column = tap_columns[x * TAPS + tap]
+                red += sums[column]
+                green += sums[column + next_channel]
+                blue += sums[column + next_channel + next_channel]
+            thumbnail[0, y, x] = np.float32(np.int32(red)) * scale
+            thumbnail[1, y, x] = np.float32(np.int32(green)) * scale
+            thumbnail[2, y, x] = np.float32(np.int32(blue)) * scale

@@ -51,3 +51,7 @@ class FollowingSubscription:
         if qos != self.qos:
             self._node.destroy_subscription(self._subscription)
             self.qos, self._subscription = qos, self._subscribe(qos)
+            self._node.get_logger().info(
+                f"now subscribed to {self.topic} as {qos.reliability.name.lower()}, "
+                f"{qos.durability.name.lower()}; any QoS warning above no longer applies"
+            )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import EnhanceError
 from .pictures import PICTURE_SUFFIXES
-from .video import VIDEO_SUFFIXES
+from .video_writer import VIDEO_SUFFIXES
 
 MEDIA_SUFFIXES = PICTURE_SUFFIXES + VIDEO_SUFFIXES
 

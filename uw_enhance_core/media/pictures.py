@@ -1,5 +1,6 @@
 """Read and write picture files, keeping their depth, transparency and metadata."""
 
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ DEEP_SUFFIXES = (".pgm", ".png", ".ppm", ".tif", ".tiff")  # these can hold 16 b
 TRANSPARENT_SUFFIXES = (".png", ".tif", ".tiff", ".webp")
 SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     **{suffix: {"quality": 95} for suffix in (".jpeg", ".jpg", ".webp")},
-    ".png": {"compress_level": 1},  # higher levels take several times as long, to save little
+    ".png": {"compress_type": zlib.Z_RLE},  # on photographs, as small as the default and far faster
 }
 
 Image.MAX_IMAGE_PIXELS = None  # `check_size` is the limit, and gives the clearer message

@@ -34,14 +34,16 @@ def run(
     def succeeds(job: Job) -> bool:
         try:
             with replacing(job.target) as partial:
-                if job.is_video:
-                    _enhance_video(job.source, partial, make_enhancer(), side_by_side)
-                else:
+                if not job.is_video:
                     _enhance_picture(job.source, partial, still_enhancer, side_by_side)
+                    return True
+                if _enhance_video(job.source, partial, make_enhancer(), side_by_side):
+                    return True
+            problem = f"{job.source} is damaged or cut short; {job.target} has what could be read"
         except (EnhanceError, OSError) as error:
-            tqdm.write(f"skipped {job.source}: {error}", file=sys.stderr)
-            return False
-        return True
+            problem = f"skipped {job.source}: {error}"
+        tqdm.write(problem, file=sys.stderr)
+        return False
 
     failures = 0
     threads = ThreadPoolExecutor(min(cv2.getNumThreads(), MAX_PICTURES_AT_ONCE))
@@ -70,9 +72,9 @@ def _enhance_picture(source: Path, target: Path, enhancer: Enhancer, side_by_sid
     write_picture(replace(picture, pixels=pixels, alpha=alpha), target)
 
 
-def _enhance_video(source: Path, target: Path, enhancer: Enhancer, side_by_side: bool) -> None:
+def _enhance_video(source: Path, target: Path, enhancer: Enhancer, side_by_side: bool) -> bool:
     def transform(frame: Frame, time: float) -> Frame:
         enhanced = enhancer(frame, stamp=time)
         return np.hstack([frame, enhanced]) if side_by_side else enhanced
 
-    rewrite_video(source, target, transform)
+    return rewrite_video(source, target, transform)

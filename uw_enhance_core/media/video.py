@@ -1,10 +1,9 @@
-"""Rewrite a video frame by frame, keeping its timing, sound and colour description."""
+"""Rewrite a video frame by frame."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 import numpy as np
@@ -12,157 +11,94 @@ from tqdm import tqdm
 
 from ..errors import EnhanceError
 from ..frames import Frame, check_size
+from .video_writer import VideoWriter
 
-
-class Encoder(NamedTuple):
-    codec: str
-    options: dict[str, str]
-
-
-H264 = Encoder("libx264", {"crf": "18", "preset": "veryfast"})
-# These containers store no presentation times, so frames must not be reordered.
-H264_IN_ORDER = Encoder("libx264", {**H264.options, "bf": "0"})
-VP9 = Encoder("libvpx-vp9", {"crf": "24", "b": "0", "cpu-used": "5", "row-mt": "1"})
-ENCODERS = {
-    ".avi": H264_IN_ORDER,
-    ".m4v": H264,
-    ".mkv": H264,
-    ".mov": H264,
-    ".mp4": H264,
-    ".mts": H264,
-    ".ts": H264,
-    ".webm": VP9,
-}
-VIDEO_SUFFIXES = tuple(ENCODERS)
-RGB_MATRIX, BT601_MATRIX, LIMITED_RANGE = 0, 6, 1  # FFmpeg's codes
+END_TOLERANCE = 1.0  # seconds by which a whole file may fall short of its stated duration
 
 Transform = Callable[[Frame, float], Frame]  # an upright RGB frame and its time in seconds
 
 
-def rewrite_video(source: Path, target: Path, transform: Transform) -> None:
+def rewrite_video(source: Path, target: Path, transform: Transform) -> bool:
+    """Write every frame that can be read. Returns False if the source is damaged or cut short."""
     try:
         # A playlist saved under a video's name must not make FFmpeg open the network.
         with av.open(
             str(source.absolute()),
             options={"protocol_whitelist": "file"},
             metadata_errors="replace",
-        ) as reader:
-            if not reader.streams.video:
-                raise EnhanceError("it holds no video")
-            with av.open(str(target.absolute()), "w") as writer:
-                writer.metadata.update(reader.metadata)
-                _rewrite(reader, _Writer(writer, reader, target.suffix.lower()), transform)
+        ) as container:
+            reader = _Reader(container)
+            with av.open(str(target.absolute()), "w") as output:
+                output.metadata.update(container.metadata)
+                _rewrite(reader, VideoWriter(output, container, target.suffix.lower()), transform)
     except av.FFmpegError as error:
         raise EnhanceError(f"cannot be converted as a video ({error.strerror})") from error
+    return reader.whole
 
 
-def _rewrite(reader: Any, writer: "_Writer", transform: Transform) -> None:
-    video = reader.streams.video[0]
-    check_size(video.width, video.height)
-    video.thread_type = "AUTO"
+def _rewrite(reader: "_Reader", writer: VideoWriter, transform: Transform) -> None:
     converter = av.video.reformatter.VideoReformatter()
-    progress = tqdm(total=video.frames or None, unit="frame", disable=None, leave=False)
+    progress = tqdm(total=reader.video.frames or None, unit="frame", disable=None, leave=False)
     # Writing overlaps with decoding and enhancing the next frame.
     with progress, ThreadPoolExecutor(1) as thread:
         writing: Future[None] = thread.submit(lambda: None)
         size = None
-        for item in _frames_and_sound(reader):
+        for item in reader:
             if isinstance(item, av.VideoFrame):
-                # A video has one size: the first frame's.
-                size = size or (item.width, item.height)
+                size = size or (item.width, item.height)  # a video has one size: its first frame's
                 rgb = converter.reformat(item, *size, "rgb24").to_ndarray()
-                upright = np.rot90(rgb, round(item.rotation / 90))
-                job = (writer.write_frame, transform(upright, item.time), item)
+                result = transform(np.rot90(rgb, round(item.rotation / 90)), item.time)
+                writing.result()
+                writing = thread.submit(writer.write_frame, result, item)
                 progress.update()
             else:
-                job = (writer.write_sound, item)  # type: ignore[assignment]
-            writing.result()
-            writing = thread.submit(*job)
+                writing.result()
+                writing = thread.submit(writer.write_sound, item)
         writing.result()
     writer.finish()
 
 
-def _frames_and_sound(reader: Any) -> Iterator[Any]:
-    """Decoded frames whose times rise, and sound packets, in the file's order."""
-    video = reader.streams.video[0]
-    period = max(1, round(1 / ((video.guessed_rate or 30) * video.time_base)))
-    last_time, packets = None, 0
-    for packet in reader.demux(video, *reader.streams.audio):
-        if packet.stream is not video:
-            if packet.size:
+class _Reader:
+    """Yields decoded frames whose times rise, and sound packets, in the file's order."""
+
+    def __init__(self, container: Any) -> None:
+        if not container.streams.video:
+            raise EnhanceError("it holds no video")
+        self._container, self.video = container, container.streams.video[0]
+        check_size(self.video.width, self.video.height)
+        # Not frame threads: they swallow decoding errors, and the frames around them.
+        self.video.thread_type = "SLICE"
+        self.whole = True
+        self._last_time: int | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        reached = 0.0
+        for packet in self._container.demux():
+            self.whole &= not packet.is_corrupt
+            if packet.pts is not None:
+                reached = max(reached, (packet.pts + (packet.duration or 0)) * packet.time_base)
+            if packet.stream is self.video:
+                yield from self._decode(packet)
+            elif packet.stream.type == "audio" and packet.size:
                 yield packet
-            continue
-        packets += packet.size > 0
-        for frame in packet.decode():
-            time = frame.dts if reader.format.name == "avi" else frame.pts
-            if time is None or (last_time is not None and time <= last_time):
-                time = 0 if last_time is None else last_time + period
-            frame.pts, frame.time_base = time, video.time_base
-            last_time = time
-            yield frame
-    if last_time is None:
-        raise EnhanceError("it holds no frame that can be decoded")
+        if self._last_time is None:
+            raise EnhanceError("it holds no frame that can be decoded")
+        if reached:
+            self.whole &= reached > (self._container.duration or 0) / av.time_base - END_TOLERANCE
 
-
-class _Writer:
-    def __init__(self, container: Any, reader: Any, suffix: str) -> None:
-        self._container, self._source = container, reader.streams.video[0]
-        encoder = ENCODERS[suffix]
-        rate = self._source.guessed_rate or Fraction(30)
-        self._video = container.add_stream(encoder.codec, rate, options=encoder.options)
-        self._video.thread_type = "AUTO"
-        # AVI pads with an empty frame for every tick of its clock, so it gets one tick a frame.
-        clock = 1 / rate if suffix == ".avi" else self._source.time_base
-        self._video.time_base = self._video.codec_context.time_base = clock
-        self._sound = {
-            stream.index: self._add_sound(stream, suffix) for stream in reader.streams.audio
-        }
-        self._converter = av.video.reformatter.VideoReformatter()
-        self._started = False
-        self._early_sound: list[Any] = []  # the header cannot be written before a frame is seen
-
-    def write_frame(self, rgb: Frame, original: Any) -> None:
-        if not self._started:
-            self._start(rgb, original)
-        frame = self._converter.reformat(
-            av.VideoFrame.from_numpy_buffer(rgb, "rgb24"),
-            format=self._video.pix_fmt,
-            dst_colorspace=self._video.codec_context.colorspace,
-            dst_color_range=LIMITED_RANGE,
-        )
-        frame.pts, frame.time_base = original.pts, original.time_base
-        self._container.mux(self._video.encode(frame))
-
-    def write_sound(self, packet: Any) -> None:
-        if self._started:
-            packet.stream = self._sound[packet.stream.index]
-            self._container.mux(packet)
-        else:
-            self._early_sound.append(packet)
-
-    def finish(self) -> None:
-        self._container.mux(self._video.encode(None))
-
-    def _add_sound(self, stream: Any, suffix: str) -> Any:
+    def _decode(self, packet: Any) -> Iterator[Any]:
         try:
-            copy = self._container.add_stream_from_template(stream)
-        except ValueError as error:
-            raise EnhanceError(f"its sound does not fit a {suffix} file; try .mkv") from error
-        copy.metadata.update(stream.metadata)
-        return copy
-
-    def _start(self, rgb: Frame, original: Any) -> None:
-        context, source = self._video.codec_context, self._source.codec_context
-        context.height, context.width = rgb.shape[:2]
-        # Players expect 4:2:0, but it cannot hold an odd size.
-        context.pix_fmt = "yuv444p" if context.width % 2 or context.height % 2 else "yuv420p"
-        context.colorspace = BT601_MATRIX if source.colorspace == RGB_MATRIX else source.colorspace
-        context.color_range = LIMITED_RANGE
-        context.color_primaries, context.color_trc = source.color_primaries, source.color_trc
-        if aspect := self._source.sample_aspect_ratio:
-            context.sample_aspect_ratio = (
-                1 / aspect if round(original.rotation / 90) % 2 else aspect
-            )
-        self._started = True
-        for packet in self._early_sound:
-            self.write_sound(packet)
+            frames = packet.decode()
+        except av.InvalidDataError:
+            self.whole = False
+            return
+        for frame in frames:
+            self.whole &= not frame.is_corrupt
+            # AVI stores only the decoding order.
+            time = frame.dts if self._container.format.name == "avi" else frame.pts
+            if self._last_time is not None and (time is None or time <= self._last_time):
+                period = 1 / ((self.video.guessed_rate or 30) * self.video.time_base)
+                time = self._last_time + max(1, round(period))
+            frame.pts = self._last_time = time or 0
+            frame.time_base = self.video.time_base
+            yield frame
