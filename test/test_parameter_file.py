@@ -1,0 +1,39 @@
+import pytest
+
+from uw_enhance_core import EnhanceError
+from uw_enhance_ros.parameter_file import read_parameter_file
+
+NODE = "/auv/front/enhance_node"
+BODY = "\n  ros__parameters:\n    model: clahe\n"
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "file.yaml").write_bytes(text.encode(encoding))
+    return read_parameter_file(tmp_path / "file.yaml", NODE)
+
+
+@pytest.mark.parametrize("key", ["/**", "/**/enhance_node", "enhance_node", NODE, "/auv/*/*"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_every_way_to_name_the_node_and_save_the_file(tmp_path, key, encoding):
+    assert read(tmp_path, f"{key}:{BODY}".replace("\n", "\r\n"), encoding) == {"model": "clahe"}
+
+
+def test_nested_namespaces_match_and_other_nodes_are_left_out(tmp_path):
+    text = "auv: {front: {enhance_node: {ros__parameters: {strength: 0.5}}}}\n"
+    assert read(tmp_path, f"{text}/auv/rear/enhance_node:{BODY}") == {"strength": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no parameters for /auv/front/enhance_node"),
+        ("model: clahe", "no parameters for"),
+        (f"enhancer:{BODY}", "no parameters for"),
+        ("enhance_node:\n  ros_parameters:\n    model: clahe", "two underscores"),
+        ("enhance_node:\n  ros__parameters:\n  model: clahe", "'model' must be indented"),
+        ("enhance_node:\n\tros__parameters:", "line 2"),
+    ],
+)
+def test_a_file_that_would_be_ignored_is_an_error(tmp_path, text, message):
+    with pytest.raises(EnhanceError, match=message):
+        read(tmp_path, text)
