@@ -13,6 +13,8 @@ LEVEL = 1 / 255
 NO_RED, SOME_RED = 0.12, 0.24  # a frame's red, as a share of its green
 RED_OBJECT = (15 * LEVEL, 45 * LEVEL)  # a cell's red above the frame's: from here it is real
 SCENERY_RED = 0.75  # how far this guard relaxes on scenery, where green and blue hint at the red
+SHADOW = (50 * LEVEL, 90 * LEVEL)  # a cell's mean: from wholly in shadow to not at all
+SHADOW_RED = 10 * LEVEL  # how far red may pass green there
 UNLIT, LIT = 22 * LEVEL, 42 * LEVEL  # a cell's mean
 UNLIT_GAIN = 1.7
 FLAT, TEXTURED = 0.45 * LEVEL, 1.4 * LEVEL  # detail in and around a cell
@@ -27,6 +29,7 @@ def guard(gains: Tensor, levels: Tensor, cells: Tensor, thumbnail: Tensor) -> tu
     textured = _ramp(functional.max_pool2d(detail, 3, 1, 1), FLAT, TEXTURED)
     scenery = _ramp(textured.mean((2, 3), keepdim=True), OPEN_WATER, SCENERY)
     gains, levels = _invent_no_red(gains, levels, cells, scenery)
+    levels = _keep_maroon_out(levels, cells, textured)
     gains, levels = _keep_unlit_water_dark(gains, levels, cells)
     share = _share_of_correction(detail, scenery)
     gains, levels = _mix(identity_gains(gains), gains, share[:, None]), _mix(cells, levels, share)
@@ -55,6 +58,14 @@ def _invent_no_red(
     red_gains = _mix(gains[:, :1], gains[:, 1:2], redless[:, None])
     red = levels[:, :1] - redless * (levels[:, :1] - levels[:, 1:2]).relu()
     return torch.cat([red_gains, gains[:, 1:]], 1), torch.cat([red, levels[:, 1:]], 1)
+
+
+def _keep_maroon_out(levels: Tensor, cells: Tensor, textured: Tensor) -> Tensor:
+    """Taking a cast out of plain water or a shadow must not overshoot into its opposite."""
+    dim = 1 - _ramp(cells.mean(1, keepdim=True), *SHADOW)
+    reddest = levels[:, 1:2] + (cells[:, :1] - cells[:, 1:2]).relu() + textured * SHADOW_RED
+    red = levels[:, :1] - torch.maximum(dim, 1 - textured) * (levels[:, :1] - reddest).relu()
+    return torch.cat([red, levels[:, 1:]], 1)
 
 
 def _keep_unlit_water_dark(gains: Tensor, levels: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
