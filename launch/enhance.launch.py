@@ -4,7 +4,7 @@ import posixpath
 from pathlib import Path
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -59,7 +59,6 @@ def nodes(context: LaunchContext) -> list[Node]:
             executable="enhance_node",
             parameters=[parameters] if parameters else None,
             output="screen",
-            on_exit=Shutdown(),
             **in_camera_namespace,
         ),
         Node(

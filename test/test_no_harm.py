@@ -69,3 +69,28 @@ def test_grey_stays_grey(shot, gain, offset, strength):
 
 def test_a_mono_camera_still_gains_contrast(enhance, raw):
     assert enhance(raw[..., 1]).std() > 1.5 * raw[..., 1].std()
+
+
+def test_coloured_text_does_not_tint_a_mono_camera(enhance, raw):
+    frame = cv2.merge([raw[..., 1]] * 3)
+    cv2.putText(
+        frame, "DEPTH 12.4 m  HDG 270", (5, 30), cv2.FONT_HERSHEY_SIMPLEX, 1, (255, 255, 0), 2
+    )
+    assert np.ptp(enhance(frame)[60:], axis=2).max() <= 1
+
+
+@given(bars=st.tuples(*[st.integers(0, 90)] * 4), black=st.sampled_from([0, 16]))
+def test_black_bars_stay_and_change_nothing(enhance, shot, bars, black):
+    top, bottom, left, right = bars
+    padding = {"pad_width": ((top, bottom), (left, right), (0, 0)), "constant_values": black}
+    assert np.array_equal(
+        enhance(np.pad(shot.raw, **padding)), np.pad(enhance(shot.raw), **padding)
+    )
+
+
+def test_a_telemetry_strip_changes_nothing(enhance, raw):
+    strip = np.zeros((30, 640, 3), np.uint8)
+    cv2.putText(
+        strip, "DEPTH 12.4 m  HDG 270", (5, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,) * 3, 2
+    )
+    assert np.array_equal(enhance(np.vstack([strip, raw])), np.vstack([strip, enhance(raw)]))

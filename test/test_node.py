@@ -104,7 +104,7 @@ def test_diagnostics_explain_silence_and_bad_frames(rig, raw):
 
 
 def test_parameters_are_described_checked_and_live(rig, raw):
-    rig.start("strength:=0")
+    rig.start("strength:=0", "robot_name:=rov")  # the second, as from a vehicle-wide file
     camera = rig.camera()
     names = ["model", "backend", "strength", "reliability"]
     request = DescribeParameters.Request(names=names)

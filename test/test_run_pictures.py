@@ -3,6 +3,7 @@ import os
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import difference, noise
@@ -143,3 +144,20 @@ def test_a_damaged_picture_is_written_whole_or_skipped(tmp_path_factory, suffix,
     status = run(folder / f"in{suffix}", folder / "out.png")
     assert status in (0, 1)
     assert files(folder) == [f"in{suffix}", "out.png"][: 2 - status]
+
+
+@pytest.mark.parametrize(
+    ("name", "magic", "shape"), [("a.pgm", 5, (2, 3)), ("a.ppm", 6, (2, 3, 3))]
+)
+def test_a_stated_white_level_is_honoured(tmp_path, name, magic, shape):
+    (tmp_path / name).write_bytes(b"P%d 3 2 4095 " % magic + np.full(shape, 1365, ">u2").tobytes())
+    assert run(name, "2027.01.02/", "--strength", 0) == 0
+    result = cv2.imread(f"2027.01.02/{name}", cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(result, np.full(shape, 65535 // 3))
+
+
+def test_a_planar_16_bit_tiff_is_refused_and_not_misread(capsys):
+    planes = noise((3, 8, 8), dtype=np.uint16)
+    tifffile.imwrite("planar.tif", planes, photometric="rgb", planarconfig="separate")
+    assert run("planar.tif", "out") == 1
+    assert "separate planes" in capsys.readouterr().err

@@ -119,3 +119,18 @@ def test_a_video_cut_short_is_named_and_written_up_to_the_damage(tmp_path, raw, 
     assert status == 1
     assert f"{name} is damaged or cut short" in capsys.readouterr().err
     assert 20 < len(read_video(target)[0]) < 80
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path, raw):
+    source = write_video(tmp_path / "a.mkv", raw, tweak=lambda s: s.metadata.update(title="Tromso"))
+    source.write_bytes(source.read_bytes().replace(b"Tromso", "Tromsø".encode("latin-1")))
+    status, target = run(source)
+    assert (status, len(read_video(target)[0])) == (0, len(EVEN))
+
+
+def test_joined_recordings_play_one_after_the_other(tmp_path, raw):
+    part = write_video(tmp_path / "part.ts", raw, sound="mp2")
+    (tmp_path / "joined.ts").write_bytes(part.read_bytes() * 2)
+    _, target = run(tmp_path / "joined.ts")
+    assert np.diff(read_video(target)[0]) == pytest.approx([0.04] * (2 * len(EVEN) - 1))
+    assert read_sound(target).shape[1] == 2 * read_sound(part).shape[1]

@@ -33,16 +33,17 @@ def test_calls_without_a_stamp_neither_use_nor_touch_the_memory(raw, enhance):
 
 @pytest.mark.parametrize("water", ["green", "blue", "dark"])
 @pytest.mark.parametrize("rate", [5, 30])
-@pytest.mark.parametrize("width", [40, 220])
-def test_a_bright_object_for_one_frame_leaves_the_background(water, rate, width):
+@pytest.mark.parametrize(("width", "lift"), [(40, 255), (220, 255), (300, 255), (160, 24)])
+def test_a_bright_object_for_one_frame_leaves_the_background(water, rate, width, lift):
     scene = Dive(water=water).frame(2).raw
     crossed = scene.copy()
-    crossed[90:270, :width] = 255
+    rows = slice(90, 270) if width < 300 else slice(None)
+    crossed[rows, :width] = np.minimum(scene[rows, :width].astype(int) + lift, 255)
     stream = Enhancer()
     still = stream(scene, stamp=0)
-    assert difference(stream(crossed, stamp=1 / rate), still)[:, 400:].max() <= 2
+    assert difference(stream(crossed, stamp=1 / rate), still)[:, 440:].max() <= 2
     for i in range(2, 6):
-        assert difference(stream(scene, stamp=i / rate), still)[:, 400:].max() <= 2
+        assert difference(stream(scene, stamp=i / rate), still)[:, 440:].max() <= 2
 
 
 @pytest.mark.parametrize("rate", [4, 10, 60])

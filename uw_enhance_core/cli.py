@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     summary = "enhance a picture, a video, or a folder of them"
     run = commands.add_parser("run", help=summary, description=summary)
     run.add_argument("source", metavar="IN", type=Path, help="a picture, a video or a folder")
-    run.add_argument("target", metavar="OUT", type=Path, help="the file or folder to write")
+    run.add_argument("target", metavar="OUT", help="the file or folder to write")
     _add_enhancer_options(run)
     run.add_argument("--side-by-side", action="store_true", help="put the original on the left")
     run.set_defaults(command=_run)

@@ -15,8 +15,10 @@ from .parallel import for_row_bands
 
 IDENTITY = np.eye(3, 4, dtype=np.float32)[:, :, None, None]
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-# A picture's mean chroma: up to the first it is grey, from the second it is in colour.
+# A picture's chroma: up to the first it is grey, from the second it is in colour.
 GREY_CHROMA, COLOUR_CHROMA = 1 / 255, 3 / 255
+OVERLAY_SHARE = 0.1  # this much of a grey picture may be coloured text
+BLACK = 5 / 255  # darker pixels are grey in any picture
 LANES = 16  # pixels in the widest vector that the pass is compiled to
 
 
@@ -32,8 +34,11 @@ def to_mono(field: Floats) -> Floats:
 
 def keep_grey(field: Floats, thumbnail: Floats) -> Floats:
     """Take the tint out of the field when the picture has no colour to correct."""
-    sample = thumbnail[:, ::2]
-    chroma = float((sample.max(axis=0) - sample.min(axis=0)).mean())
+    sample = np.ascontiguousarray(thumbnail[:, ::4])
+    brightest = sample.max(axis=0)
+    chromas = (brightest - sample.min(axis=0))[brightest > BLACK]
+    rank = int(chromas.size * (1 - OVERLAY_SHARE))
+    chroma = float(np.partition(chromas, rank)[rank]) if chromas.size else 0.0
     if chroma >= COLOUR_CHROMA:
         return field
     gain, offset = to_mono(field)[0]

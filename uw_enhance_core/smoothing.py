@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .field import BLACK
 from .frames import Floats
 
 TIME_CONSTANT = 0.1  # seconds; 99% of a change is followed in half a second
@@ -19,9 +20,10 @@ MAX_GAP = 1.0  # seconds
 STILL, MOVED = 0.012, 0.04
 HALO_REACH = np.ones((5, 5), np.uint8)  # the cells whose correction one moving cell disturbs
 # A jump: some cell changes abruptly, and the field's squared lag grows by a factor, in one frame.
-ABRUPT, JUMP = 0.1, 9.0
+ABRUPT, JUMP = 0.03, 9.0
 # A cut changes the typical cell's colour, or its brightness by a factor, or rearranges the scene.
 CUT_COLOUR, CUT_GAIN, CUT_AGREEMENT = 0.06, 3.0, 0.64
+ANCHOR_SHARE = 0.25
 CUT_GRID = 16  # coarse, so that a quick pan is no cut
 
 
@@ -69,7 +71,8 @@ def _is_jump(last: _Memory, field: Floats, cells: Floats, still: Floats) -> bool
     Something may only be passing through, so the smoothing waits a frame, and then catches up.
     """
     change = _change(cells, last.cells)
-    if last.smoothed_until < last.stamp or change.max() < ABRUPT or _typical(change) > STILL:
+    mostly_still = _typical(change) < STILL or _is_anchored(change, cells)
+    if last.smoothed_until < last.stamp or change.max() < ABRUPT or not mostly_still:
         return False
     now, before = (
         (np.square(one - last.smoothed) * still).sum() for one in (field, last.predicted)
@@ -79,6 +82,8 @@ def _is_jump(last: _Memory, field: Floats, cells: Floats, still: Floats) -> bool
 
 def _is_cut(before: Floats, after: Floats) -> bool:
     """Whether the scene differs by more than motion and a change of exposure explain."""
+    if _is_anchored(_change(after, before), after):
+        return False
     before, after = _shrink(before, CUT_GRID, CUT_GRID), _shrink(after, CUT_GRID, CUT_GRID)
     light_before, light_after = before.sum(axis=0) + STILL, after.sum(axis=0) + STILL
     gain = _typical(light_after / light_before)
@@ -89,6 +94,12 @@ def _is_cut(before: Floats, after: Floats) -> bool:
     old, new = (light - cv2.blur(light, (5, 5)) for light in (light_before, light_after))
     agrees = (old * new > 0)[np.minimum(np.abs(old), np.abs(new)) > STILL]
     return agrees.size > 2 * CUT_GRID and np.count_nonzero(agrees) < CUT_AGREEMENT * agrees.size
+
+
+def _is_anchored(change: Floats, cells: Floats) -> bool:
+    """Whether enough is just as it was for this to be the same scene, behind a large object."""
+    unchanged = (change < STILL / 2) & (cells.max(axis=0) > BLACK)  # any two scenes share black
+    return bool(np.count_nonzero(unchanged) > ANCHOR_SHARE * change.size)
 
 
 def _change(cells: Floats, other: Floats) -> Floats:

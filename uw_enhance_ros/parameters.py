@@ -1,5 +1,6 @@
 """The node's parameters: what they mean, and which values they take."""
 
+import difflib
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,15 +22,19 @@ DESCRIPTIONS = {
     "strength": ("How much of the correction is applied", "0 (the original) to 1"),
     "reliability": ("The camera subscription's QoS; auto follows it", ", ".join(RELIABILITIES)),
 }
-ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+ROS_PARAMETERS = ("use_sim_time", "start_type_description_service")
 
 
 def declare_parameters(node: Node) -> dict[str, Any]:
     """Returns the starting values: the user's, or those in config/enhance.yaml."""
     # ROS ignores a mistyped name, and rclpy has no public way to list the names it was given.
     for name in node._parameter_overrides:
-        if name not in DESCRIPTIONS and not name.startswith(ROS_PARAMETERS):
-            raise unknown_choice("parameter", name, DESCRIPTIONS)
+        if name not in DESCRIPTIONS and name not in ROS_PARAMETERS:
+            error = unknown_choice("parameter", name, DESCRIPTIONS)
+            if difflib.get_close_matches(name.lower(), DESCRIPTIONS, cutoff=0.7):
+                raise error
+            # Unlike any of ours, so probably from a `/**` section meant for other nodes.
+            node.get_logger().warning(f"ignoring {error}")
     defaults = read_parameter_file(CONFIG / "enhance.yaml", "/enhance_node")
     values = {}
     for name, (description, constraints) in DESCRIPTIONS.items():

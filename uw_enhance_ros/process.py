@@ -20,7 +20,10 @@ def spin_until_signalled(make_node: Callable[[], Node]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     apply_profile()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # bad ROS arguments, or a parameter file that cannot be read
+        sys.exit(f"error: {error}")
     try:
         node = make_node()
         executor = SingleThreadedExecutor()

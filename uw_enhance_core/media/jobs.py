@@ -21,11 +21,20 @@ class Job:
         return self.source.suffix.lower() in VIDEO_SUFFIXES
 
 
-def plan_jobs(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
+def plan_jobs(source: Path, out: str) -> tuple[list[Job], list[Path]]:
     """The jobs, and the files in a source folder that are not media."""
     if not source.exists():
         raise EnhanceError(f"{source} does not exist")
-    jobs, others = _plan_folder(source, target) if source.is_dir() else _plan_file(source, target)
+    target = Path(out)
+    is_folder = out.endswith("/") or target.is_dir() or not target.suffix
+    if source.is_dir():
+        if not is_folder and target.suffix.lower() in MEDIA_SUFFIXES:
+            raise EnhanceError(f"{source} is a folder, so {target} must be a folder too")
+        jobs, others = _plan_folder(source, target)
+    else:
+        jobs, others = [_plan_file(source, target / source.name if is_folder else target)], []
+    if (is_folder or source.is_dir()) and target.is_file():
+        raise EnhanceError(f"{target} must be a folder, and is a file")
     # Compared as files and not as names, so that links and `..` cannot hide an input.
     inputs = {_identity(job.source) for job in jobs if job.source.exists()}
     for job in jobs:
@@ -35,19 +44,17 @@ def plan_jobs(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
     return jobs, others
 
 
-def _plan_file(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
+def _plan_file(source: Path, target: Path) -> Job:
     if source.suffix.lower() not in MEDIA_SUFFIXES:
         raise EnhanceError(f"{source} is not one of these types: {' '.join(MEDIA_SUFFIXES)}")
-    job = Job(source, target / source.name if target.is_dir() or not target.suffix else target)
+    job = Job(source, target)
     allowed = VIDEO_SUFFIXES if job.is_video else PICTURE_SUFFIXES
     if job.target.suffix.lower() not in allowed:
-        raise EnhanceError(f"{target} must be a folder, or end in one of: {' '.join(allowed)}")
-    return [job], []
+        raise EnhanceError(f"{target} must end in / or in one of: {' '.join(allowed)}")
+    return job
 
 
 def _plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
-    if target.is_file() or (target.suffix.lower() in MEDIA_SUFFIXES and not target.is_dir()):
-        raise EnhanceError(f"{source} is a folder, so {target} must be a folder too")
     jobs, others = [], []
     for path in _visible_files(source):
         if path.suffix.lower() in MEDIA_SUFFIXES:

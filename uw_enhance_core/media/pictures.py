@@ -7,7 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin
 
 from ..errors import EnhanceError
 from ..frames import Frame, check_size
@@ -38,13 +38,13 @@ def read_picture(path: Path, upright: bool = False) -> Picture:
             # MPO is a camera's JPEG with a preview appended.
             if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
                 raise EnhanceError("it holds several pages or frames; save each as its own file")
-            if _is_deep(image):
-                return _split_alpha(_read_deep(path), {})
+            if (white := _deep_white_level(image)) is not None:
+                return _split_alpha(_read_deep(path, white), {})
             if upright:
                 ImageOps.exif_transpose(image, in_place=True)
             mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
             pixels = np.array(image.convert(mode + "A" * image.has_transparency_data))
-            kept = ("exif", "xmp") if image.mode == "CMYK" else ("exif", "xmp", "icc_profile")
+            kept = ("dpi", "exif", "xmp") + ("icc_profile",) * (image.mode != "CMYK")
             return _split_alpha(pixels, {key: image.info[key] for key in kept if key in image.info})
     except EnhanceError:
         raise
@@ -75,20 +75,27 @@ def write_picture(picture: Picture, path: Path) -> None:
         image.save(path, **SAVE_OPTIONS.get(suffix, {}), **picture.metadata)
 
 
-def _is_deep(image: Image.Image) -> bool:
-    """Pillow opens 16-bit colour as 8-bit, so only the decoder's settings show the file's depth."""
-    settings = str([tile[3] for tile in getattr(image, "tile", ())])
-    deep_layouts = (";16B", ";16L", ";16N", "65535")
-    return image.mode.startswith(("I", "F")) or any(layout in settings for layout in deep_layouts)
+def _deep_white_level(image: Any) -> int | None:
+    """None for 8 bits. Pillow opens deeper colour as 8-bit, so the header has to tell."""
+    settings = image.tile[0][3] if image.tile else None
+    if image.format == "TIFF":
+        deep = max(image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, (1,))) > 8
+        if deep and image.tag_v2.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2:
+            raise EnhanceError("its 16-bit channels are in separate planes; save it interleaved")
+    elif image.format == "PPM" and isinstance(settings, tuple) and isinstance(settings[-1], int):
+        return settings[-1] if settings[-1] > 255 else None  # the format states its own white
+    else:
+        deep = ";16B" in str(settings)
+    return 65535 if deep else None
 
 
-def _read_deep(path: Path) -> Frame:
+def _read_deep(path: Path, white: int) -> Frame:
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise EnhanceError("cannot be read as a picture (it is damaged or cut short)")
     if pixels.dtype != np.uint16:
         raise EnhanceError(f"its pixels are {pixels.dtype}; only 8 and 16 bits unsigned are read")
-    return _swap_red_and_blue(pixels)
+    return _swap_red_and_blue(cv2.addWeighted(pixels, 65535 / white, pixels, 0, 0))
 
 
 def _split_alpha(pixels: Frame, metadata: dict[str, Any]) -> Picture:

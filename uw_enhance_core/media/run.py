@@ -22,7 +22,7 @@ MAX_PICTURES_AT_ONCE = 8  # bounds memory on a machine with many cores
 
 
 def run(
-    source: Path, target: Path, make_enhancer: Callable[[], Enhancer], side_by_side: bool
+    source: Path, target: str, make_enhancer: Callable[[], Enhancer], side_by_side: bool
 ) -> int:
     """Returns how many files failed. Each is named on standard error."""
     jobs, others = plan_jobs(source, target)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,12 @@ from ..errors import EnhanceError
 from ..frames import Frame, check_size
 from .video_writer import VideoWriter
 
-END_TOLERANCE = 1.0  # seconds by which a whole file may fall short of its stated duration
+END_TOLERANCE = 0.2  # seconds, beyond one frame, that a whole file may lack of its stated length
+RESTART = 0.25  # seconds; a longer step back in time is a new recording joined on
+# A playlist saved under a video's name must not make FFmpeg open the network.
+READ_OPTIONS: dict[str, Any] = {"options": {"protocol_whitelist": "file"}}
+if int(av.__version__.split(".")[0]) < 19:  # these stop at a title that is not UTF-8
+    READ_OPTIONS["metadata_errors"] = "replace"
 
 Transform = Callable[[Frame, float], Frame]  # an upright RGB frame and its time in seconds
 
@@ -21,18 +27,14 @@ Transform = Callable[[Frame, float], Frame]  # an upright RGB frame and its time
 def rewrite_video(source: Path, target: Path, transform: Transform) -> bool:
     """Write every frame that can be read. Returns False if the source is damaged or cut short."""
     try:
-        # A playlist saved under a video's name must not make FFmpeg open the network.
-        with av.open(
-            str(source.absolute()),
-            options={"protocol_whitelist": "file"},
-            metadata_errors="replace",
-        ) as container:
+        with av.open(str(source.absolute()), "r", **READ_OPTIONS) as container:
             reader = _Reader(container)
             with av.open(str(target.absolute()), "w") as output:
                 output.metadata.update(container.metadata)
                 _rewrite(reader, VideoWriter(output, container, target.suffix.lower()), transform)
     except av.FFmpegError as error:
-        raise EnhanceError(f"cannot be converted as a video ({error.strerror})") from error
+        hint = "" if target.suffix == source.suffix else f"; try a {source.suffix} or .mkv output"
+        raise EnhanceError(f"cannot be converted as a video ({error.strerror}){hint}") from error
     return reader.whole
 
 
@@ -65,11 +67,13 @@ class _Reader:
         if not container.streams.video:
             raise EnhanceError("it holds no video")
         self._container, self.video = container, container.streams.video[0]
-        check_size(self.video.width, self.video.height)
+        decoder = self.video.codec_context
+        check_size(decoder.width, decoder.height)
         # Not frame threads: they swallow decoding errors, and the frames around them.
-        self.video.thread_type = "SLICE"
+        decoder.thread_type = "SLICE"
         self.whole = True
-        self._last_time: int | None = None
+        self._period = 1 / (self.video.guessed_rate or Fraction(30))
+        self._clocks = {stream.index: _Clock(stream.time_base) for stream in container.streams}
 
     def __iter__(self) -> Iterator[Any]:
         reached = 0.0
@@ -80,11 +84,14 @@ class _Reader:
             if packet.stream is self.video:
                 yield from self._decode(packet)
             elif packet.stream.type == "audio" and packet.size:
+                clock = self._clocks[packet.stream.index]
+                packet.pts = packet.dts = clock.place(packet.pts, packet.duration or 1)
                 yield packet
-        if self._last_time is None:
+        if self._clocks[self.video.index].last is None:
             raise EnhanceError("it holds no frame that can be decoded")
         if reached:
-            self.whole &= reached > (self._container.duration or 0) / av.time_base - END_TOLERANCE
+            stated = (self._container.duration or 0) / av.time_base
+            self.whole &= reached + self._period + END_TOLERANCE > stated
 
     def _decode(self, packet: Any) -> Iterator[Any]:
         try:
@@ -96,9 +103,26 @@ class _Reader:
             self.whole &= not frame.is_corrupt
             # AVI stores only the decoding order.
             time = frame.dts if self._container.format.name == "avi" else frame.pts
-            if self._last_time is not None and (time is None or time <= self._last_time):
-                period = 1 / ((self.video.guessed_rate or 30) * self.video.time_base)
-                time = self._last_time + max(1, round(period))
-            frame.pts = self._last_time = time or 0
+            ticks = max(1, round(self._period / self.video.time_base))
+            frame.pts = self._clocks[self.video.index].place(time, ticks)
             frame.time_base = self.video.time_base
             yield frame
+
+
+class _Clock:
+    """Keeps one stream's times rising. Times that already rise pass unchanged."""
+
+    def __init__(self, tick: Fraction) -> None:
+        self._tick, self._offset = tick, 0
+        self.last: int | None = None
+
+    def place(self, time: int | None, duration: int) -> int:
+        if self.last is None:
+            self.last = time or 0
+        elif time is None:
+            self.last += duration
+        else:
+            if (self.last - time - self._offset) * self._tick > RESTART:
+                self._offset = self.last + duration - time
+            self.last = max(time + self._offset, self.last + 1)
+        return self.last

@@ -38,10 +38,12 @@ class VideoWriter:
         encoder = ENCODERS[suffix]
         rate = self._source.guessed_rate or Fraction(30)
         self._video = container.add_stream(encoder.codec, rate, options=encoder.options)
-        self._video.thread_type = "AUTO"
+        self._video.codec_context.thread_type = "AUTO"
         # AVI pads with an empty frame for every tick of its clock, so it gets one tick a frame.
         clock = 1 / rate if suffix == ".avi" else self._source.time_base
         self._video.time_base = self._video.codec_context.time_base = clock
+        # It also has no start time: every stream begins at zero.
+        self._start_time = Fraction(reader.start_time or 0, av.time_base) * (suffix == ".avi")
         self._sound = {
             stream.index: self._add_sound(stream, suffix) for stream in reader.streams.audio
         }
@@ -54,15 +56,16 @@ class VideoWriter:
             self._start(rgb, original)
         frame = self._converter.reformat(
             av.VideoFrame.from_numpy_buffer(rgb, "rgb24"),
-            format=self._video.pix_fmt,
+            format=self._video.codec_context.pix_fmt,
             dst_colorspace=self._video.codec_context.colorspace,
             dst_color_range=LIMITED_RANGE,
         )
-        frame.pts, frame.time_base = original.pts, original.time_base
+        frame.pts, frame.time_base = self._time_of(original), original.time_base
         self._container.mux(self._video.encode(frame))
 
     def write_sound(self, packet: Any) -> None:
         if self._started:
+            packet.pts = packet.dts = self._time_of(packet)
             packet.stream = self._sound[packet.stream.index]
             self._container.mux(packet)
         else:
@@ -70,6 +73,9 @@ class VideoWriter:
 
     def finish(self) -> None:
         self._container.mux(self._video.encode(None))
+
+    def _time_of(self, item: Any) -> int:
+        return item.pts - round(self._start_time / item.time_base)
 
     def _add_sound(self, stream: Any, suffix: str) -> Any:
         try:

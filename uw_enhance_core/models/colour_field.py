@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..backends import Network
+from ..bars import picture_area
 from ..errors import EnhanceError
 from ..field import apply_field, blend_with_identity, keep_grey, to_mono
 from ..frames import Frame
@@ -16,6 +17,14 @@ class ColourFieldModel:
         self._smoother = FieldSmoother()
 
     def __call__(self, frame: Frame, *, bgr: bool, strength: float, stamp: float | None) -> Frame:
+        area = picture_area(frame)
+        if area is None:
+            return self._correct(frame, bgr, strength, stamp)
+        result = frame.copy()
+        result[area] = self._correct(np.ascontiguousarray(frame[area]), bgr, strength, stamp)
+        return result
+
+    def _correct(self, frame: Frame, bgr: bool, strength: float, stamp: float | None) -> Frame:
         thumbnail = make_thumbnail(frame, self._network.info.working_size)
         if bgr:
             thumbnail = thumbnail[::-1].copy()
