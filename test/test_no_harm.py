@@ -25,11 +25,12 @@ def grain(picture):
 
 @pytest.mark.parametrize("water", ["green", "blue"])
 def test_the_cast_goes_and_the_picture_nears_the_clean_one(enhance, water):
-    shot = Dive(water=water).frame(5)
-    result = enhance(shot.raw)
-    assert colour_cast(result) < 0.35 * colour_cast(shot.raw)
-    assert psnr(result, shot.clean) > psnr(shot.raw, shot.clean) + 2
-    assert pure_red_share(result) < 1e-3
+    shots = [Dive(water=water, seed=seed).frame(time) for seed in (0, 1) for time in (1, 5, 9)]
+    results = [enhance(shot.raw) for shot in shots]
+    assert sum(map(colour_cast, results)) < 0.3 * sum(colour_cast(shot.raw) for shot in shots)
+    for shot, result in zip(shots, results, strict=True):
+        assert psnr(result, shot.clean) > psnr(shot.raw, shot.clean) + 2
+        assert pure_red_share(result) < 1e-3
 
 
 def test_a_scene_with_no_red_does_not_turn_red(enhance, raw):

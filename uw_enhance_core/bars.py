@@ -17,17 +17,14 @@ EDGE_WIDTH = 3  # lines that scaling and compression may blur
 def picture_area(frame: Frame) -> tuple[slice, slice] | None:
     """The rows and columns inside the bars, or None if there are none."""
     height, width = frame.shape[:2]
-    top, bottom, left, right = _bars(frame.reshape(height, width, -1), white_level(frame))
+    pixels, white = frame.reshape(height, width, -1), white_level(frame)
+    # Reversed in a direction that does not matter too, so that every view shares one compilation.
+    top, bottom = _bar(pixels[:, ::-1], white), _bar(pixels[::-1], white)
+    columns = pixels[top : height - bottom].swapaxes(0, 1)
+    left, right = _bar(columns[:, ::-1], white), _bar(columns[::-1], white)
     if not (top or bottom or left or right):
         return None
     return slice(top, height - bottom), slice(left, width - right)
-
-
-@numba.njit(cache=True, nogil=True)
-def _bars(pixels: Frame, white: int) -> tuple[int, int, int, int]:
-    top, bottom = _bar(pixels, white), _bar(pixels[::-1], white)
-    columns = pixels[top : len(pixels) - bottom].transpose(1, 0, 2)
-    return top, bottom, _bar(columns, white), _bar(columns[::-1], white)
 
 
 @numba.njit(cache=True, nogil=True)

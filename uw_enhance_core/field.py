@@ -53,27 +53,32 @@ def apply_field(field: Floats, frame: Frame) -> Frame:
     height, width = frame.shape[:2]
     white = np.float32(white_level(frame))
     result = np.empty_like(frame)
-    starts, ramps = _ramps(field, width, white)
+    _, inputs, rows, columns = field.shape
+    starts = _span_starts(width, columns)
+    ramps = np.empty((rows, columns + 1, 2, len(field), inputs), np.float32)
+    _fill_ramps(field, starts, white, ramps)
     # numba takes a tuple's length as a constant, and so unrolls the loops over channels.
     channels = tuple(range(len(field)))
     source, target = frame.reshape(height, -1), result.reshape(height, -1)
-    work = functools.partial(_transform_rows, source, target, starts, ramps, channels, white)
+    work = functools.partial(
+        _transform_rows, source, target, starts, ramps.reshape(rows, -1), channels, white
+    )
     for_row_bands(work, height, height * width)
     return result
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _ramps(field: Floats, width: int, white: np.float32) -> tuple[Frame, Floats]:
-    """Cut a row at the cell centres, into spans where each coefficient is a straight line.
+@functools.lru_cache
+def _span_starts(width: int, columns: int) -> Frame:
+    """Cut a row at the cell centres, into spans where each coefficient is a straight line."""
+    centres = np.ceil((np.arange(columns) + 0.5) * width / columns - 0.5)
+    return np.array([0, *centres, width], np.int64)
 
-    Returns the spans' first columns, and for each row of cells every span's coefficients at that
-    column followed by their change per pixel.
-    """
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _fill_ramps(field: Floats, starts: Frame, white: np.float32, ramps: Floats) -> None:
+    """For each row of cells and each span: the coefficients at its start, and their slopes."""
     outputs, inputs, rows, columns = field.shape
-    starts = np.zeros(columns + 2, np.int64)
-    starts[1:-1] = np.ceil((np.arange(columns) + 0.5) * width / columns - 0.5)
-    starts[-1] = width
-    ramps = np.empty((rows, columns + 1, 2, outputs, inputs), np.float32)
+    width = starts[-1]
     for row in range(rows):
         for span in range(columns + 1):
             left, right = max(span - 1, 0), min(span, columns - 1)
@@ -86,7 +91,6 @@ def _ramps(field: Floats, width: int, white: np.float32) -> tuple[Frame, Floats]
                     rise = field[out, term, row, right] * scale - value
                     ramps[row, span, 0, out, term] = value + rise * past_left + half
                     ramps[row, span, 1, out, term] = rise * columns / width
-    return starts, ramps.reshape(rows, -1)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -1,5 +1,7 @@
 """The small picture that a network reads."""
 
+import functools
+
 import numba
 import numpy as np
 
@@ -17,16 +19,30 @@ def make_thumbnail(frame: Frame, size: int) -> Floats:
     height, width = frame.shape[:2]
     thumbnail = np.empty((3, size, size), np.float32)
     scale = np.float32(1 / (TAPS * TAPS * white_level(frame)))
-    _average_taps(frame.reshape(height, -1), width, scale, thumbnail)
+    channels = frame.size // (height * width)
+    rows = frame.reshape(height, -1)
+    _average_taps(
+        rows, _taps(height, size), _taps(width, size) * channels, channels, scale, thumbnail
+    )
     return thumbnail
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _average_taps(rows: Frame, width: int, scale: np.float32, thumbnail: Floats) -> None:
-    height, channels, size = rows.shape[0], rows.shape[1] // width, thumbnail.shape[1]
+@functools.lru_cache
+def _taps(length: int, size: int) -> Frame:
     centres = 2 * np.arange(size * TAPS) + 1
-    tap_rows = centres * height // (2 * size * TAPS)
-    tap_columns = (centres * width // (2 * size * TAPS) * channels).astype(np.uint32)
+    return (centres * length // (2 * size * TAPS)).astype(np.uint32)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _average_taps(
+    rows: Frame,
+    tap_rows: Frame,
+    tap_columns: Frame,
+    channels: int,
+    scale: np.float32,
+    thumbnail: Floats,
+) -> None:
+    size = thumbnail.shape[1]
     next_channel = np.uint32(channels > 1)  # a mono frame fills all three from one
     sums = np.empty(rows.shape[1], np.uint32)
     for y in range(size):

@@ -12,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 from uw_enhance_core import EnhanceError
 
 from .dds import apply_profile
+from .heap import reuse_frame_buffers
 
 
 def spin_until_signalled(make_node: Callable[[], Node]) -> None:
@@ -19,6 +20,7 @@ def spin_until_signalled(make_node: Callable[[], Node]) -> None:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
+    reuse_frame_buffers()
     apply_profile()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
