@@ -56,16 +56,14 @@ def _invent_no_red(
     in_cell = _ramp(cells[:, :1] - mean[:, :1], *RED_OBJECT)
     redless = (1 - in_frame) * (1 - in_cell) * (1 - SCENERY_RED * scenery)
     red_gains = _mix(gains[:, :1], gains[:, 1:2], redless[:, None])
-    red = levels[:, :1] - redless * (levels[:, :1] - levels[:, 1:2]).relu()
-    return torch.cat([red_gains, gains[:, 1:]], 1), torch.cat([red, levels[:, 1:]], 1)
+    return torch.cat([red_gains, gains[:, 1:]], 1), _cap_red(levels, levels[:, 1:2], redless)
 
 
 def _keep_maroon_out(levels: Tensor, cells: Tensor, textured: Tensor) -> Tensor:
     """Taking a cast out of plain water or a shadow must not overshoot into its opposite."""
     dim = 1 - _ramp(cells.mean(1, keepdim=True), *SHADOW)
     reddest = levels[:, 1:2] + (cells[:, :1] - cells[:, 1:2]).relu() + textured * SHADOW_RED
-    red = levels[:, :1] - torch.maximum(dim, 1 - textured) * (levels[:, :1] - reddest).relu()
-    return torch.cat([red, levels[:, 1:]], 1)
+    return _cap_red(levels, reddest, torch.maximum(dim, 1 - textured))
 
 
 def _keep_unlit_water_dark(gains: Tensor, levels: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,11 +73,10 @@ def _keep_unlit_water_dark(gains: Tensor, levels: Tensor, cells: Tensor) -> tupl
     brightest = UNLIT_GAIN * brightness
     dimming = brightest / torch.maximum(levels.relu().mean(1, keepdim=True), brightest + 1e-6)
     dimming = 1 - unlit * (1 - dimming)
-    red, green, blue = (levels * dimming).split(1, 1)
+    levels = levels * dimming
     redness = (cells[:, :1] - cells[:, 1:]).relu()  # the input's, over green and over blue
-    reddest = torch.minimum(green + redness[:, :1], blue + redness[:, 1:])
-    red = red - unlit * (red - reddest).relu()
-    return gains * dimming[:, None], torch.cat([red, green, blue], 1)
+    reddest = torch.minimum(*(levels[:, 1:] + redness).split(1, 1))
+    return gains * dimming[:, None], _cap_red(levels, reddest, unlit)
 
 
 def _share_of_correction(detail: Tensor, scenery: Tensor) -> Tensor:
@@ -97,6 +94,12 @@ def _limit_noise(gains: Tensor, textured: Tensor) -> Tensor:
     noise_gain = (gains.square().sum((1, 2))[:, None] / 3 + 1e-6).sqrt()
     allowed = (FLAT_NOISE_GAIN / noise_gain).clamp(max=1)
     return gains * (allowed + textured * (1 - allowed))[:, None]
+
+
+def _cap_red(levels: Tensor, reddest: Tensor, share: Tensor) -> Tensor:
+    """Take away `share` of the red that lies above `reddest`."""
+    red = levels[:, :1] - share * (levels[:, :1] - reddest).relu()
+    return torch.cat([red, levels[:, 1:]], 1)
 
 
 def _ramp(values: Tensor, start: float, end: float) -> Tensor:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,3 +34,7 @@ def check_frame(frame: object) -> None:
 
 def white_level(frame: Frame) -> int:
     return 255 if frame.itemsize == 1 else 65535
+
+
+def to_8_bits(frame: Frame) -> Frame:
+    return frame if frame.dtype == np.uint8 else cv2.convertScaleAbs(frame, alpha=1 / 257)

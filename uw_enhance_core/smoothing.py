@@ -44,19 +44,26 @@ class FieldSmoother:
 
     def __call__(self, field: Floats, thumbnail: Floats, stamp: float) -> Floats:
         cells = _shrink(thumbnail, field.shape[2], field.shape[3])
-        last = self._last
-        # A repeated stamp resets too: a camera that stamps zero must not freeze the correction.
-        if last is None or not 0 < stamp - last.stamp <= MAX_GAP or _is_cut(last.cells, cells):
-            self._last = _Memory(stamp, cells, field, stamp, field, _mean(field), cells)
-        else:
-            self._last = _advance(last, field, cells, stamp)
+        advanced = self._last and _advance(self._last, field, cells, stamp)
+        self._last = advanced or _Memory(stamp, cells, field, stamp, field, _mean(field), cells)
         return self._last.smoothed
 
 
-def _advance(last: _Memory, field: Floats, cells: Floats, stamp: float) -> _Memory:
+def _advance(last: _Memory, field: Floats, cells: Floats, stamp: float) -> _Memory | None:
+    """The memory after this frame, or None if smoothing must start afresh."""
+    # A repeated stamp resets too: a camera that stamps zero must not freeze the correction.
+    if not 0 < stamp - last.stamp <= MAX_GAP:
+        return None
+    step = _change(cells, last.cells)
+    anchored = _is_anchored(step, cells)
+    if not anchored and _is_cut(last.cells, cells):
+        return None
+    mostly_still = anchored or _typical(step) < STILL
+
     change = cv2.dilate(_change(cells, last.smoothed_cells), HALO_REACH)
     moved = cv2.blur(np.clip((change - STILL) / (MOVED - STILL), 0, 1), (3, 3))
-    until = last.stamp if _is_jump(last, field, cells, 1 - moved) else stamp
+    # Something may only be passing through: wait a frame, and then catch up.
+    until = last.stamp if mostly_still and _is_jump(last, field, step, 1 - moved) else stamp
     keep = np.float32(math.exp((last.smoothed_until - until) / TIME_CONSTANT))
     field_mean = _mean(field)
     mean = _mix(field_mean, last.smoothed_mean, keep)
@@ -65,14 +72,9 @@ def _advance(last: _Memory, field: Floats, cells: Floats, stamp: float) -> _Memo
     return _Memory(stamp, cells, field, until, smoothed, mean, smoothed_cells)
 
 
-def _is_jump(last: _Memory, field: Floats, cells: Floats, still: Floats) -> bool:
-    """Whether the field leapt although most of the picture stayed as it was.
-
-    Something may only be passing through, so the smoothing waits a frame, and then catches up.
-    """
-    change = _change(cells, last.cells)
-    mostly_still = _typical(change) < STILL or _is_anchored(change, cells)
-    if last.smoothed_until < last.stamp or change.max() < ABRUPT or not mostly_still:
+def _is_jump(last: _Memory, field: Floats, step: Floats, still: Floats) -> bool:
+    """Whether an abrupt `step` in some cells has just made the field leap in the still ones."""
+    if last.smoothed_until < last.stamp or step.max() < ABRUPT:
         return False
     now, before = (
         (np.square(one - last.smoothed) * still).sum() for one in (field, last.predicted)
@@ -82,8 +84,6 @@ def _is_jump(last: _Memory, field: Floats, cells: Floats, still: Floats) -> bool
 
 def _is_cut(before: Floats, after: Floats) -> bool:
     """Whether the scene differs by more than motion and a change of exposure explain."""
-    if _is_anchored(_change(after, before), after):
-        return False
     before, after = _shrink(before, CUT_GRID, CUT_GRID), _shrink(after, CUT_GRID, CUT_GRID)
     light_before, light_after = before.sum(axis=0) + STILL, after.sum(axis=0) + STILL
     gain = _typical(light_after / light_before)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps, TiffImagePlugin
 
 from ..errors import EnhanceError
-from ..frames import Frame, check_size
+from ..frames import Frame, check_size, to_8_bits
 
 PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 DEEP_SUFFIXES = (".pgm", ".png", ".ppm", ".tif", ".tiff")  # these can hold 16 bits
@@ -55,7 +55,7 @@ def read_picture(path: Path, upright: bool = False) -> Picture:
 def read_rgb(path: Path) -> Frame:
     """The picture as upright 8-bit RGB."""
     try:
-        pixels = _to_8_bits(read_picture(path, upright=True).pixels)
+        pixels = to_8_bits(read_picture(path, upright=True).pixels)
     except EnhanceError as error:
         raise EnhanceError(f"{path}: {error}") from error
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
@@ -71,7 +71,7 @@ def write_picture(picture: Picture, path: Path) -> None:
             raise EnhanceError(f"a {suffix} file cannot hold this picture")
         path.write_bytes(content.tobytes())
     else:
-        image = Image.fromarray(_to_8_bits(pixels))
+        image = Image.fromarray(to_8_bits(pixels))
         image.save(path, **SAVE_OPTIONS.get(suffix, {}), **picture.metadata)
 
 
@@ -107,7 +107,3 @@ def _split_alpha(pixels: Frame, metadata: dict[str, Any]) -> Picture:
 
 def _swap_red_and_blue(pixels: Frame) -> Frame:
     return pixels if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-
-
-def _to_8_bits(pixels: Frame) -> Frame:
-    return pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=1 / 257)

@@ -15,7 +15,7 @@ class Encoder(NamedTuple):
 
 
 H264 = Encoder("libx264", {"crf": "18", "preset": "veryfast"})
-# These containers store no presentation times, so frames must not be reordered.
+# AVI stores no presentation times, so frames must not be reordered.
 H264_IN_ORDER = Encoder("libx264", {**H264.options, "bf": "0"})
 VP9 = Encoder("libvpx-vp9", {"crf": "24", "b": "0", "cpu-used": "5", "row-mt": "1"})
 ENCODERS = {

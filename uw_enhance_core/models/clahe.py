@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..frames import Frame
+from ..frames import Frame, to_8_bits
 
 CLIP_LIMIT = 2.0
 TILES = (8, 8)
@@ -14,7 +14,7 @@ class Clahe:
         if frame.dtype == np.uint8:
             result = _equalise(frame, bgr)
         else:  # OpenCV has no 16-bit Lab
-            result = _equalise(cv2.convertScaleAbs(frame, alpha=1 / 257), bgr) * np.uint16(257)
+            result = _equalise(to_8_bits(frame), bgr) * np.uint16(257)
         if strength == 1:
             return result
         return cv2.addWeighted(result, strength, frame, 1 - strength, 0)
