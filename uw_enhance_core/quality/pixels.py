@@ -1,10 +1,13 @@
-"""What every metric asks of its input."""
+"""What the metrics ask of their input and of the installation."""
+
+import importlib.util
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import EnhanceError
-from ..frames import Frame, check_frame
+from ..frames import Floats, Frame, check_frame
 
 Plane = NDArray[np.float64]
 
@@ -25,3 +28,19 @@ def check_pictures(*pictures: Frame, min_side: int = 1) -> None:
         raise EnhanceError(f"the picture and its reference differ in size: {sizes}")
     if min(pictures[0].shape[:2]) < min_side:
         raise NotApplicable(f"needs at least {min_side}x{min_side} pixels")
+
+
+def magnitude(first: Floats, second: Floats) -> Floats:
+    """np.hypot is slow, and cv2.magnitude's last digit changes from one call to the next."""
+    return np.sqrt(first**2 + second**2)
+
+
+def require_extra(metric: str, package: str) -> Path:
+    """The folder of a package from the `score` extra, found without importing it."""
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise EnhanceError(
+            f"{metric} needs the score extra: run pip install '.[score]' in the uw_enhance folder,"
+            " or choose other metrics"
+        )
+    return Path(spec.origin).parent
