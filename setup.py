@@ -6,6 +6,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "uw_enhance"
+TRAINING = ["uw_enhance_training", *(f"uw_enhance_training.{p}" for p in find_packages("training"))]
 
 setup(
     name=NAME,
@@ -13,7 +14,7 @@ setup(
     description="Real-time underwater image restoration for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
-    packages=[*find_packages(include=["uw_enhance_*"]), "uw_enhance_training"],
+    packages=[*find_packages(include=["uw_enhance_*"]), *TRAINING],
     package_dir={"uw_enhance_training": "training"},
     package_data={
         "uw_enhance_core": ["py.typed", "weights/*"],
@@ -29,7 +30,15 @@ setup(
     ],
     install_requires=Path("requirements.txt").read_text().splitlines(),
     extras_require={
-        "train": ["onnx>=1.16", "pydantic>=2", "scikit-image>=0.22", "torch>=2.5"],
+        "score": ["scikit-video==1.1.11", "scipy>=1.10"],
+        "train": [
+            "huggingface_hub>=0.23",
+            "onnx>=1.16",
+            "pydantic>=2",
+            "safetensors>=0.4",
+            "tensorboard>=2.16",
+            "torch>=2.6",  # before this, a crafted file could get past weights_only
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -10,14 +10,15 @@ import numpy as np
 
 from uw_enhance_core import Enhancer
 from uw_enhance_core.media.pictures import read_rgb
-from uw_enhance_training.data import list_pictures, load_pairs
+from uw_enhance_core.quality import psnr
+from uw_enhance_training.data import load_pairs
 from uw_enhance_training.measures import (
     colour_cast,
-    psnr,
     pure_red_share,
     score_pairs,
     unlit_pixels,
 )
+from uw_enhance_training.sources import media_files
 
 SEQUENCES = ["seabed_left", "tower", "dark_water", "ruie_blue", "ruie_green", "dolphin"]
 PERIOD = 1 / 30
@@ -29,7 +30,7 @@ def frames(root, name, count=None):
         with av.open(str(root / "sequences" / name)) as video:
             yield from (frame.to_ndarray(format="rgb24") for frame in video.decode(video=0))
         return
-    paths = list_pictures(root / "sequences" / name)
+    paths = media_files(root / "sequences" / name)
     paths.sort(key=lambda path: int(re.findall(r"\d+", path.stem)[-1]))
     yield from map(read_rgb, paths[:: max(1, len(paths) // count) if count else 1])
 

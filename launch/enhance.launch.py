@@ -15,7 +15,7 @@ from uw_enhance_ros.parameter_file import read_parameter_file
 PACKAGE = "uw_enhance"
 SWITCH = {"default_value": "false", "choices": ["true", "false", "True", "False"]}
 OVERRIDES = {
-    "model": "fast, clahe, or the path of a trained model",
+    "model": "fast, edge_gan, udnet, clahe, or the path of a trained model",
     "backend": "auto or onnxruntime",
     "strength": "0 (the original) to 1",
 }

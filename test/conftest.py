@@ -39,3 +39,13 @@ def rig(tmp_path):
 
     with Rig(tmp_path) as rig:
         yield rig
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """Simulated stand-ins for the folders that the bundled recipes name."""
+    from tiny_recipes import write_data
+
+    root = tmp_path_factory.mktemp("data")
+    write_data(root)
+    return root

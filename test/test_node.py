@@ -113,8 +113,8 @@ def test_parameters_are_described_checked_and_live(rig, raw):
     for name, value, choices in [
         ("strength", 1.5, "0 to 1"),
         ("strength", "high", "0 to 1"),
-        ("model", "fats", "fast, clahe"),
-        ("model", 3, "fast, clahe"),
+        ("model", "fats", "fast, edge_gan, udnet, clahe"),
+        ("model", 3, "fast, edge_gan, udnet, clahe"),
         ("backend", "cuda", "onnxruntime"),
         ("reliability", "sure", "best_effort"),
     ]:
@@ -130,7 +130,10 @@ def test_parameters_are_described_checked_and_live(rig, raw):
 
 @pytest.mark.parametrize(
     ("parameter", "words"),
-    [("model:=fats", ["'fats'", "fast, clahe"]), ("strenght:=0.5", ["'strenght'", "strength"])],
+    [
+        ("model:=fats", ["'fats'", "fast, edge_gan, udnet, clahe"]),
+        ("strenght:=0.5", ["'strenght'", "strength"]),
+    ],
 )
 def test_a_bad_start_names_the_cause(rig, parameter, words):
     rig.start(parameter)
@@ -146,3 +149,19 @@ def test_signals_end_the_node_cleanly(rig, number):
     rig.process.send_signal(number)
     assert rig.process.wait(20) == 0
     assert "Traceback" not in rig.log.read_text()
+
+
+@pytest.mark.parametrize("model", ["edge_gan", "udnet"])
+def test_a_paper_model_runs_and_can_turn_native(rig, raw, model):
+    rig.start(f"model:={model}")
+    camera, frame = rig.camera(), raw[:90, :130].copy()
+    for native in (False, True):
+        assert rig.set("native", native).successful
+        expected, seconds = Enhancer(model, native=native)(frame), iter(range(10, 10**6, 2))
+        # The first replies may carry the field of an earlier frame.
+        rig.wait(
+            lambda expected=expected, seconds=seconds: np.array_equal(
+                pixels(rig.reply(rig.send(camera, frame, next(seconds)))), expected
+            )
+        )
+    assert "true or false" in rig.set("native", "yes").reason

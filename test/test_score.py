@@ -1,4 +1,3 @@
-import argparse
 import csv
 import math
 import os
@@ -14,8 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.io import savemat
 
-from uw_enhance_core import EnhanceError, Enhancer, score_command
-from uw_enhance_core.cli import BAD_REQUEST
+from uw_enhance_core import Enhancer
+from uw_enhance_core.cli import main
 from uw_enhance_core.quality import niqe, psnr, ssim, uciqe
 from uw_enhance_core.quality.folders import PictureScores, Scores, score_pictures
 from uw_enhance_core.quality.naturalness import default_niqe_model
@@ -46,14 +45,8 @@ def pair(tmp_path, monkeypatch, shot):
 def score(capsys):
     """Runs the command; gives its status, each metric's printed fields, and its messages."""
 
-    def run(*arguments, make_enhancer=None):
-        parser = argparse.ArgumentParser()
-        score_command.add_arguments(parser)
-        try:
-            status = score_command.score(parser.parse_args(arguments), make_enhancer)
-        except (EnhanceError, OSError) as error:
-            print(error, file=sys.stderr)
-            status = BAD_REQUEST
+    def run(*arguments):
+        status = main(["score", *arguments])
         printed = capsys.readouterr()
         rows = [line.split(maxsplit=4) for line in printed.out.splitlines()[1:]]
         return status, {label: fields for label, *fields in rows}, printed.err
@@ -79,7 +72,7 @@ def test_every_metric_is_printed_with_its_variant(score, pair):
 def test_size_applies_before_the_enhancer(score, pair):
     enhancer = Enhancer("clahe")
     raw, clean = (shrink(picture, 64, 64) for picture in pair)
-    _, means, _ = score(*PAIRED, "--size", "64", make_enhancer=lambda: enhancer)
+    _, means, _ = score(*PAIRED, "--size", "64", "--model", "clahe")
     assert means["PSNR"][0] == f"{psnr(enhancer(raw), clean):.4f}"
 
 
@@ -162,13 +155,13 @@ def test_names_stay_text_in_the_table(score, pair):
     assert float(table["a.png"]["uciqe"]) == uciqe(pair[0])
 
 
-def test_an_interrupted_run_keeps_the_old_table(score):
-    def interrupt(picture):
+def test_an_interrupted_run_keeps_the_old_table(score, monkeypatch):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     Path("s.csv").write_text("old")
-    with pytest.raises(KeyboardInterrupt):
-        score("out", "--csv", "s.csv", make_enhancer=lambda: interrupt)
+    monkeypatch.setattr(Enhancer, "__call__", interrupt)
+    assert score("out", "--csv", "s.csv", "--model", "clahe")[0] == 130
     assert Path("s.csv").read_text() == "old"
     assert sorted(os.listdir()) == ["out", "s.csv", "truth"]
 
@@ -206,5 +199,5 @@ def test_a_bad_request_is_explained_and_writes_nothing(score, arguments, message
 
 
 def test_the_command_loads_nothing_heavy_until_it_runs():
-    code = "import sys, uw_enhance_core.score_command; print('numpy' in sys.modules)"
+    code = "import sys, uw_enhance_core.cli; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -1,31 +1,50 @@
-"""`python -m uw_enhance_training RECIPE --data FOLDER --out MODEL.onnx`"""
+"""`uw-enhance train`. `torchrun` starts it as `-m uw_enhance_training`."""
 
 import argparse
+import logging
 import sys
 from pathlib import Path
 
+from uw_enhance_core.cli import run_command
 from uw_enhance_core.errors import EnhanceError
 
-from .recipe import read_recipe
-from .train import train
+
+def main() -> int:
+    parser = argparse.ArgumentParser("uw-enhance train", description="Train a model.")
+    parser.add_argument("recipe", help="a YAML file, or the name of a bundled recipe")
+    parser.add_argument("--data", type=Path, default=Path(), help="where the recipe's paths start")
+    parser.add_argument("--out", type=Path, help="the .onnx file to write (runs/RECIPE.onnx)")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change one recipe key"
+    )
+    return run_command(_train, parser.parse_args())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m uw_enhance_training", description="Train `fast`.")
-    parser.add_argument("recipe", type=Path, help="a YAML recipe, such as training/fast.yaml")
-    parser.add_argument("--data", type=Path, required=True, help="holds the recipe's folders")
-    parser.add_argument("--out", type=Path, required=True, help="the .onnx file to write")
-    arguments = parser.parse_args()
-    if arguments.out.suffix != ".onnx":
-        parser.error(f"--out must end in .onnx, not {arguments.out}")
+def _train(arguments: argparse.Namespace) -> int:
+    output = arguments.out or Path("runs", f"{Path(arguments.recipe).stem}.onnx")
+    if output.suffix != ".onnx" or output.is_dir():
+        raise EnhanceError(f"--out must be a file that ends in .onnx, not {output}")
     try:
-        scores = train(read_recipe(arguments.recipe), arguments.data, arguments.out)
-    except (EnhanceError, OSError) as error:
-        sys.exit(f"error: {error}")
-    print(f"wrote {arguments.out}")
-    if scores:
-        print(f"validation: {scores[0]:.2f} dB, SSIM {scores[1]:.4f}")
+        from .recipe_file import read_recipe
+        from .trainer import train
+    except ModuleNotFoundError as error:
+        raise EnhanceError(
+            f"training needs {error.name}: pip install 'uw_enhance[train]'"
+        ) from error
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger(__package__).setLevel(logging.INFO)
+    with logging_redirect_tqdm():
+        outcome = train(read_recipe(arguments.recipe, arguments.set), arguments.data, output)
+    if outcome:
+        print(f"wrote {output}")
+        if outcome.step < outcome.steps:
+            print(f"time ran out at step {outcome.step} of {outcome.steps}; run again to go on")
+        if outcome.scores:
+            print("validation: {:.2f} dB, SSIM {:.4f}".format(*outcome.scores))
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,34 +1,99 @@
-"""Load folders of pictures at the size where they are trained on and scored."""
+"""Load pictures at the size where they are trained on and scored, and crop batches from them."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from tqdm import tqdm
 
 from uw_enhance_core.errors import EnhanceError
-from uw_enhance_core.frames import Frame
-from uw_enhance_core.media.pictures import PICTURE_SUFFIXES, read_rgb
+from uw_enhance_core.frames import Floats, Frame
+from uw_enhance_core.media.pictures import read_rgb
+from uw_enhance_core.media.video import sample_video
+from uw_enhance_core.media.video_writer import VIDEO_SUFFIXES
+
+from .recipe import Data, PictureRecipe
+from .sources import RAW, media_files, paired_files
 
 SIZE = 256
+MAX_ASPECT = 4  # a longer picture is squeezed to this
+FRAMES_PER_VIDEO = 1000
+MAX_PICTURES = 50_000  # about 15 GB
 
 
-def list_pictures(folder: Path) -> list[Path]:
-    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in PICTURE_SUFFIXES)
-    if not paths:
-        raise EnhanceError(f"no pictures in {folder}")
-    return paths
+class Pairs(NamedTuple):
+    raw: list[Frame]
+    reference: list[Frame]
 
 
-def load_pictures(paths: list[Path]) -> Frame:
-    """An N x SIZE x SIZE x 3 stack."""
-    return np.stack(
-        [cv2.resize(read_rgb(path), (SIZE, SIZE), interpolation=cv2.INTER_AREA) for path in paths]
-    )
+def square(picture: Frame) -> Frame:
+    return cv2.resize(picture, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
 
 
-def load_pairs(folder: Path) -> tuple[Frame, Frame]:
-    raw = list_pictures(folder / "raw")
-    references = {path.stem: path for path in list_pictures(folder / "reference")}
-    if missing := [path.name for path in raw if path.stem not in references]:
-        raise EnhanceError(f"{folder / 'reference'} has no picture for {', '.join(missing[:5])}")
-    return load_pictures(raw), load_pictures([references[path.stem] for path in raw])
+def load_pairs(folder: Path, every: int = 1) -> Pairs:
+    paths = paired_files(folder)[::every]
+    return Pairs(*(_load([pair[side] for pair in paths], square) for side in (0, 1)))
+
+
+def load_validation(data: Data, root: Path) -> Pairs:
+    if data.validation is None or not data.validate_every:
+        return Pairs([], [])
+    return load_pairs(root / data.validation.expanduser(), data.validate_every)
+
+
+def load_footage(
+    root: Path,
+    sources: Iterable[Path],
+    shrink: Callable[[Frame], Frame],
+    side: int = RAW,
+) -> list[Frame]:
+    paths = [path for one in sources for path in media_files(root / one.expanduser(), side)]
+    return _load(paths, shrink)
+
+
+def _load(paths: list[Path], shrink: Callable[[Frame], Frame]) -> list[Frame]:
+    pictures: list[Frame] = []
+    for done, path in enumerate(tqdm(paths, "reading", unit="file", disable=None, leave=False)):
+        if len(pictures) + len(paths) - done > MAX_PICTURES:
+            raise EnhanceError(f"the data holds more than the limit of {MAX_PICTURES:,} pictures")
+        try:
+            if path.suffix.lower() in VIDEO_SUFFIXES:
+                pictures += sample_video(path, FRAMES_PER_VIDEO, shrink)
+            else:
+                pictures.append(shrink(read_rgb(path)))
+        except EnhanceError as error:
+            raise EnhanceError(f"{path}: {error}") from error
+    return pictures
+
+
+class Crops:
+    """Random square views of whole pictures, turned and mirrored."""
+
+    def __init__(self, recipe: PictureRecipe) -> None:
+        self._recipe = recipe
+
+    def shrink(self, picture: Frame) -> Frame:
+        short = max(SIZE, self._recipe.size)
+        sides = np.array(picture.shape[1::-1]) / min(picture.shape[:2])
+        width, height = (short * sides.clip(max=MAX_ASPECT)).round().astype(int)
+        return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+
+    def batch(self, pictures: list[Frame], rng: np.random.Generator) -> Floats:
+        """B x 3 x size x size from 0 to 1, with channels last in memory."""
+        chosen = rng.integers(len(pictures), size=self._recipe.batch_size)
+        views = np.stack([self._view(pictures[index], rng) for index in chosen])
+        return (views * np.float32(1 / 255)).transpose(0, 3, 1, 2)
+
+    def _view(self, picture: Frame, rng: np.random.Generator) -> Frame:
+        size, whole = self._recipe.size, np.array(picture.shape[:2])
+        # The square root favours large crops, since the whole frame is what the model will see.
+        share = np.sqrt(rng.random()) * rng.uniform(0.8, 1, 2) if self._recipe.rescale else 0
+        height, width = (size + share * (whole - size)).astype(int)
+        top, left = rng.integers(whole - (height, width) + 1)
+        crop = picture[top : top + height, left : left + width]
+        view = np.rot90(
+            cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA), int(rng.integers(4))
+        )
+        return np.ascontiguousarray(view[:, ::-1] if rng.integers(2) else view)

@@ -1,4 +1,5 @@
 # The recipe behind the shipped `fast` weights. Folders are relative to --data.
+model: fast
 data:
   pairs: uieb_train
   turbid: ruie

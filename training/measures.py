@@ -4,15 +4,11 @@ from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
-from skimage.metrics import structural_similarity
 
 from uw_enhance_core.frames import Frame
+from uw_enhance_core.quality import psnr, ssim
 
 UNLIT_LEVEL = 25
-
-
-def psnr(picture: Frame, reference: Frame) -> float:
-    return cv2.PSNR(picture, reference)
 
 
 def score_pairs(
@@ -20,7 +16,7 @@ def score_pairs(
 ) -> tuple[float, float]:
     """Mean PSNR and SSIM over RGB."""
     scores = [
-        (psnr(result, reference), structural_similarity(result, reference, channel_axis=2))
+        (psnr(result, reference), ssim(result, reference))
         for result, reference in zip(map(enhance, raw), references, strict=True)
     ]
     mean_psnr, mean_ssim = np.mean(scores, axis=0)

@@ -1,19 +1,26 @@
-"""A training recipe, read from YAML."""
+"""The recipe keys that every model shares. Each model's `recipe.py` adds its own."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from uw_enhance_core.errors import EnhanceError, unknown_choice
+from uw_enhance_core.model_file import MIN_SIDE, SIDE_MULTIPLE
 
 Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[int, Field(gt=0)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Side = Annotated[int, Field(ge=MIN_SIDE, le=1024, multiple_of=SIDE_MULTIPLE)]
+Sources = Annotated[
+    list[Path],
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    Field(min_length=1),
+]
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     @model_validator(mode="before")
@@ -25,58 +32,54 @@ class _Section(BaseModel):
         return values
 
 
-class Data(_Section):
-    pairs: Path  # holds raw/ and reference/, paired by file stem
-    turbid: Path  # unlabelled pictures with a strong cast
-    validate_every: Count  # every nth pair is held out; 0 trains on them all
+class Data(Section):
+    validation: Path | None = None  # pairs that are scored and never trained on
+    validate_every: Count = 1  # every nth of them is used
     description: str
     terms: str
 
 
-class Share(_Section):
-    count: Count  # examples in each batch
-    weight: Amount  # of each one in the loss
-
-
-class Batch(_Section):
-    """The kinds of example that make up a batch. `examples.py` describes them."""
-
-    pair: Share
-    good: Share
-    lamp: Share
-    cast: Share
-    grey: Share
-    turbid: Share
+class Recipe(Section):
+    model: str = "fast"
+    data: Data
+    start_from: str | None = None
+    steps: Positive | None = None
+    epochs: Positive | None = None
+    minutes: Amount | None = None
+    optimiser: Literal["adamw", "adam"] = "adamw"
+    learning_rate: Amount
+    schedule: Literal["one_cycle", "constant"] = "one_cycle"
+    betas: tuple[Fraction, Fraction] = (0.9, 0.99)
+    weight_decay: Amount = 0.0
+    max_gradient_norm: Amount | None = 15.0
+    averaged_share: Fraction = 1 / 8  # of the steps: how far back the weights' average reaches
+    mixed_precision: bool = False
+    checkpoint_every: Positive = 500
+    seed: Count = 0
 
     @model_validator(mode="after")
-    def _refuse_an_empty_batch(self) -> "Batch":
-        if not any(weight for _, weight in self.members()):
-            raise EnhanceError("some kind needs a count and a weight above 0")
+    def _need_one_length(self) -> "Recipe":
+        if (self.steps is None) == (self.epochs is None):
+            raise EnhanceError("give either steps or epochs, and set the other to null")
         return self
 
-    def members(self) -> list[tuple[str, float]]:
-        """Each example's kind and weight, in order."""
-        return [(kind, share.weight) for kind, share in self for _ in range(share.count)]
+
+class FootageData(Data):
+    footage: Sources
 
 
-class Recipe(_Section):
-    data: Data
-    batch: Batch
-    width: Positive
-    steps: Positive
-    learning_rate: Amount
-    weight_decay: Amount
-    ssim_weight: Amount
-    seed: Count
+class Perceptual(Section):
+    weight: Amount
+    vgg: str  # a Hugging Face name, or a file
+    block: Annotated[int, Field(ge=1, le=5)]  # features are compared at its end
 
 
-def read_recipe(path: Path) -> Recipe:
-    try:
-        return Recipe.model_validate(yaml.safe_load(path.read_bytes()))
-    except yaml.YAMLError as error:
-        raise EnhanceError(f"{path} is not valid YAML: {error}") from error
-    except ValidationError as error:
-        problems = (
-            f"{'.'.join(map(str, e['loc'])) or 'recipe'}: {e['msg']}" for e in error.errors()
-        )
-        raise EnhanceError(f"{path}: {'; '.join(problems)}") from error
+class PictureRecipe(Recipe):
+    """For the models whose network turns a picture into a picture."""
+
+    data: FootageData
+    batch_size: Positive
+    size: Side
+    rescale: bool = False  # crops of any size and shape, scaled to `size`
+    working_size: Side
+    perceptual: Perceptual

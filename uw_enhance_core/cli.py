@@ -2,21 +2,33 @@
 
 import argparse
 import functools
+import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from .errors import EnhanceError
+from . import score_command
+from .errors import BAD_REQUEST, INTERRUPTED, SOME_FAILED, EnhanceError
 
-SOME_FAILED, BAD_REQUEST, INTERRUPTED = 1, 2, 130
+if TYPE_CHECKING:
+    from .enhancer import Enhancer
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["train"]:  # a program of its own, since the core imports no training code
+        os.execv(sys.executable, [sys.executable, "-m", "uw_enhance_training", *words[1:]])
+    arguments = _parser().parse_args(words)
+    return run_command(arguments.command, arguments)
+
+
+def run_command(command: Callable[[argparse.Namespace], int], arguments: argparse.Namespace) -> int:
+    """Turn errors and interruptions into a message and an exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     try:
-        return arguments.command(arguments)
+        return command(arguments)
     except (EnhanceError, OSError) as error:
         print(f"uw-enhance: {error}", file=sys.stderr)
         return BAD_REQUEST
@@ -31,22 +43,47 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help=summary, description=summary)
     run.add_argument("source", metavar="IN", type=Path, help="a picture, a video or a folder")
     run.add_argument("target", metavar="OUT", help="the file or folder to write")
-    _add_enhancer_options(run)
+    _add_enhancer_options(run, "fast")
     run.add_argument("--side-by-side", action="store_true", help="put the original on the left")
     run.set_defaults(command=_run)
+    summary = "measure the quality of a folder of pictures"
+    score = commands.add_parser("score", help=summary, description=summary)
+    score_command.add_arguments(score)
+    _add_enhancer_options(score, None)
+    score.set_defaults(command=_score)
+    commands.add_parser("train", help="train a model from a recipe")
     return parser
 
 
-def _add_enhancer_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default="fast", help="fast (default), clahe, or a model file")
+def _add_enhancer_options(parser: argparse.ArgumentParser, model: str | None) -> None:
+    models = f"fast, edge_gan, udnet, clahe, or a model file (default: {model or 'none'})"
+    parser.add_argument("--model", default=model, help=models)
     parser.add_argument("--backend", default="auto", help="auto (default) or onnxruntime")
     parser.add_argument("--strength", type=float, default=1.0, help="0 (original) to 1 (default)")
+    parser.add_argument(
+        "--native", action="store_true", help="run edge_gan or udnet on every pixel (slow)"
+    )
+
+
+def _enhancer_maker(arguments: argparse.Namespace) -> Callable[[], "Enhancer"]:
+    from .enhancer import Enhancer
+
+    return functools.partial(
+        Enhancer, arguments.model, arguments.backend, arguments.strength, native=arguments.native
+    )
+
+
+def _score(arguments: argparse.Namespace) -> int:
+    if arguments.model is not None:
+        return score_command.score(arguments, _enhancer_maker(arguments))
+    if arguments.native or arguments.strength != 1 or arguments.backend != "auto":
+        raise EnhanceError("--native, --strength and --backend need --model")
+    return score_command.score(arguments, None)
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from .enhancer import Enhancer
     from .media.run import run
 
-    enhancer = functools.partial(Enhancer, arguments.model, arguments.backend, arguments.strength)
+    enhancer = _enhancer_maker(arguments)
     failures = run(arguments.source, arguments.target, enhancer, arguments.side_by_side)
     return SOME_FAILED if failures else 0

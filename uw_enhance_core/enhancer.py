@@ -2,15 +2,18 @@
 
 import math
 import os
-from numbers import Real
+from numbers import Integral, Real
 
 import cv2
 import numpy as np
 
 from .backends import BACKENDS, resolve_backend
 from .errors import EnhanceError
-from .frames import Frame, check_frame
+from .frames import Floats, Frame, check_frame
 from .models import load_model
+from .models.learned import LearnedModel
+
+MAX_SAMPLES = 64
 
 
 class Enhancer:
@@ -18,14 +21,27 @@ class Enhancer:
 
     `model` is a model's name or the path of a trained model. Use one Enhancer for each video
     stream; calls without a stamp keep no state, and may come from several threads.
+
+    Two options affect only `edge_gan`, `udnet` and models trained like them. With `native`, the
+    network runs on every pixel. With `live`, a frame with a stamp does not wait for a network that
+    is slower than the stream, and gets the latest correction.
     """
 
     def __init__(
-        self, model: str | os.PathLike[str] = "fast", backend: str = "auto", strength: float = 1.0
+        self,
+        model: str | os.PathLike[str] = "fast",
+        backend: str = "auto",
+        strength: float = 1.0,
+        *,
+        native: bool = False,
+        live: bool = False,
     ) -> None:
+        for name, switch in (("native", native), ("live", live)):
+            if not isinstance(switch, bool):
+                raise EnhanceError(f"{name} must be true or false, not {switch!r}")
         self.strength = strength
         self._backend = resolve_backend(backend)
-        self._model = load_model(model, BACKENDS[self._backend])
+        self._model = load_model(model, BACKENDS[self._backend], native, live)
 
     @property
     def backend(self) -> str:
@@ -55,6 +71,31 @@ class Enhancer:
         seconds = None if stamp is None else float(stamp)
         return self._model(_contiguous(frame), bgr=bgr, strength=self._strength, stamp=seconds)
 
+    def samples(
+        self, frame: Frame, count: int = 8, *, seed: int = 0, bgr: bool = False
+    ) -> list[Frame]:
+        """Draw plausible restorations from one pass of UDnet's features, most probable first."""
+        check_frame(frame)
+        if not (isinstance(self._model, LearnedModel) and self._model.noise_size):
+            raise EnhanceError("this model has one answer; only udnet draws samples")
+        if not _is_whole(count) or not 1 <= count <= MAX_SAMPLES:
+            raise EnhanceError(f"count must be a whole number, 1 to {MAX_SAMPLES}, not {count!r}")
+        if not _is_whole(seed) or seed < 0:
+            raise EnhanceError(f"seed must be a whole number from 0 up, not {seed!r}")
+        return self._model.samples(_contiguous(frame), count, seed, bgr, self._strength)
+
+    def uncertainty(
+        self, frame: Frame, count: int = 8, *, seed: int = 0, bgr: bool = False
+    ) -> Floats:
+        """An HxW map of the `samples`' deviation, in the frame's levels: RMS over the channels."""
+        samples = self.samples(frame, count, seed=seed, bgr=bgr)
+        mean, squares = np.zeros((2, *frame.shape), np.float32)
+        for seen, sample in enumerate(samples, 1):
+            step = sample - mean  # Welford's update, which needs no stack of float frames
+            mean += step / seen
+            squares += step * step * (1 - 1 / seen)
+        return np.sqrt(np.atleast_3d(squares).mean(axis=2) / count)
+
     def warm_up(self) -> None:
         """Load the compiled code now, so that a stream's first frame does not wait for it."""
         self(np.zeros((8, 8, 3), np.uint8))
@@ -63,6 +104,10 @@ class Enhancer:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def _contiguous(frame: Frame) -> Frame:

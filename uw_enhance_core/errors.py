@@ -1,6 +1,8 @@
-"""The one error type that callers need to catch."""
+"""The one error type that callers need to catch, and the commands' exit statuses."""
 
 from collections.abc import Iterable
+
+SOME_FAILED, BAD_REQUEST, INTERRUPTED = 1, 2, 130
 
 
 class EnhanceError(ValueError):

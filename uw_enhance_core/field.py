@@ -32,19 +32,24 @@ def to_mono(field: Floats) -> Floats:
     return np.stack([brightness[:3].sum(axis=0), brightness[3]])[None]
 
 
-def keep_grey(field: Floats, thumbnail: Floats) -> Floats:
-    """Take the tint out of the field when the picture has no colour to correct."""
+def colour_share(thumbnail: Floats) -> float:
+    """0 for a grey picture, rising to 1 for one in colour."""
     sample = np.ascontiguousarray(thumbnail[:, ::4])
     brightest = sample.max(axis=0)
     chromas = (brightest - sample.min(axis=0))[brightest > BLACK]
     rank = int(chromas.size * (1 - OVERLAY_SHARE))
     chroma = float(np.partition(chromas, rank)[rank]) if chromas.size else 0.0
-    if chroma >= COLOUR_CHROMA:
+    return min(1.0, max(0.0, (chroma - GREY_CHROMA) / (COLOUR_CHROMA - GREY_CHROMA)))
+
+
+def keep_grey(field: Floats, thumbnail: Floats) -> Floats:
+    """Take the tint out of the field when the picture has no colour to correct."""
+    colour = colour_share(thumbnail)
+    if colour == 1:
         return field
     gain, offset = to_mono(field)[0]
     neutral = IDENTITY * gain
     neutral[:, 3] = offset
-    colour = max(0.0, (chroma - GREY_CHROMA) / (COLOUR_CHROMA - GREY_CHROMA))
     return neutral + np.float32(colour) * (field - neutral)
 
 

@@ -8,14 +8,17 @@ from .errors import EnhanceError
 
 FORMAT_VERSION = 1
 METADATA_KEY = "uw_enhance"
-COLOUR_FIELD = "colour_field"  # the graph maps `thumbnail` to `field`
-INPUT_NAME, OUTPUT_NAME = "thumbnail", "field"
+COLOUR_FIELD, PICTURE = "colour_field", "picture"
+# Each kind's input and output.
+TENSOR_NAMES = {COLOUR_FIELD: ("thumbnail", "field"), PICTURE: ("picture", "restored")}
+NOISE = "noise"  # a second input, in a picture network that can draw samples
+MIN_SIDE, SIDE_MULTIPLE = 64, 32  # the sizes that a picture network takes
 
 
 @dataclass(frozen=True)
 class ModelInfo:
     kind: str
-    working_size: int  # the side of the square picture that the graph reads
+    working_size: int  # the side of the square picture that the graph reads by default
     training_data: str
     terms: str
 
@@ -27,11 +30,11 @@ class ModelInfo:
         try:
             record = json.loads(metadata[METADATA_KEY])
             version = record.pop("version")
-            if version == FORMAT_VERSION and record["kind"] == COLOUR_FIELD:
+            if version == FORMAT_VERSION and record["kind"] in TENSOR_NAMES:
                 return cls(**record)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise EnhanceError("it is ONNX, but has no valid uw_enhance metadata") from error
         raise EnhanceError(
             f"it has format version {version} and kind {record.get('kind')!r}, and this release "
-            f"reads version {FORMAT_VERSION}, kind {COLOUR_FIELD!r}: upgrade uw_enhance"
+            f"reads version {FORMAT_VERSION}, kinds {', '.join(TENSOR_NAMES)}: upgrade uw_enhance"
         )

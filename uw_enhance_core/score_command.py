@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .errors import EnhanceError
+from .errors import SOME_FAILED, EnhanceError
 from .files import replacing
 
 if TYPE_CHECKING:
@@ -47,7 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def score(arguments: argparse.Namespace, make_enhancer: Callable[[], Enhancer] | None) -> int:
     """Returns the exit status. A bad request raises EnhanceError or OSError."""
-    from .cli import SOME_FAILED
     from .quality.folders import score_pictures
 
     table = arguments.csv

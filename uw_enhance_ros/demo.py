@@ -101,6 +101,7 @@ def _measure(viewer: Viewer, duration: float, node_id: int) -> None:
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m uw_enhance_ros.demo", description=__doc__)
     parser.add_argument("--seconds", type=float, default=5, help="how long to measure (default 5)")
+    parser.add_argument("--model", default="fast", help="the node's model (default fast)")
     parser.add_argument("--picture", type=Path, default=Path("demo.png"), help="default demo.png")
     parser.add_argument(
         "camera", nargs="*", metavar="NAME:=VALUE", help="sim_camera parameters, as water:=blue"
@@ -120,7 +121,7 @@ def main() -> None:
     with (
         contextlib.suppress(KeyboardInterrupt),
         _running("uw_enhance_ros.sim_camera", namespace, *arguments.camera) as camera,
-        _running("uw_enhance_ros.node", namespace) as node,
+        _running("uw_enhance_ros.node", namespace, f"model:={arguments.model}") as node,
     ):
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         try:

@@ -72,7 +72,7 @@ class EnhanceNode(Node):
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = self._values | {parameter.name: parameter.value for parameter in parameters}
-        reload = any(parameter.name in ("model", "backend") for parameter in parameters)
+        reload = any(parameter.name in ("model", "backend", "native") for parameter in parameters)
         try:
             self._enhancer = checked_enhancer(values, None if reload else self._enhancer)
         except EnhanceError as error:

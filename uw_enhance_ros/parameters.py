@@ -20,6 +20,7 @@ DESCRIPTIONS = {
     "model": ("The model that restores the picture", f"{', '.join(MODELS)}, or a model's path"),
     "backend": ("The runtime for the model's network", ", ".join(BACKEND_CHOICES)),
     "strength": ("How much of the correction is applied", "0 (the original) to 1"),
+    "native": ("Run edge_gan or udnet on every pixel, which is slow", "true or false"),
     "reliability": ("The camera subscription's QoS; auto follows it", ", ".join(RELIABILITIES)),
 }
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service")
@@ -53,6 +54,8 @@ def checked_enhancer(values: Mapping[str, Any], current: Enhancer | None = None)
     if current is not None:
         current.strength = values["strength"]
         return current
-    enhancer = Enhancer(values["model"], values["backend"], values["strength"])
+    enhancer = Enhancer(
+        values["model"], values["backend"], values["strength"], native=values["native"], live=True
+    )
     enhancer.warm_up()
     return enhancer

@@ -2,33 +2,52 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 
 from ..errors import EnhanceError
 from ..frames import Floats
-from ..model_file import INPUT_NAME, OUTPUT_NAME, ModelInfo
+from ..model_file import COLOUR_FIELD, NOISE, PICTURE, TENSOR_NAMES, ModelInfo
 
 
 class OnnxRuntimeNetwork:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, all_cores: bool) -> None:
         onnxruntime.disable_telemetry_events()  # for programs that imported it before us
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # too small to share out, and idle workers would spin
-        try:
-            self._session = onnxruntime.InferenceSession(
-                path, options, providers=["CPUExecutionProvider"]
-            )
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise EnhanceError(f"it is not a readable ONNX file ({error})") from error
+        self._session = _open(path, threads=1)  # a colour-field network is too small to share out
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map)
+        if self.info.kind == PICTURE and all_cores:
+            self._session = _open(path, cv2.getNumThreads())
+        self._input, self._output = TENSOR_NAMES[self.info.kind]
+        inputs = self._session.get_inputs()
+        self.noise_size = next((one.shape[-1] for one in inputs if one.name == NOISE), 0)
+        self._check()
+
+    def __call__(self, picture: Floats, noise: Floats | None = None) -> Floats:
+        inputs = {self._input: picture[None]}
+        if self.noise_size:
+            inputs[NOISE] = np.zeros((1, self.noise_size), np.float32) if noise is None else noise
+        return self._session.run([self._output], inputs)[0]
+
+    def _check(self) -> None:
         size = self.info.working_size
         try:
-            field = self(np.zeros((3, size, size), np.float32))
+            output = self(np.zeros((3, size, size), np.float32))
         except Exception as error:
             raise EnhanceError(f"it does not run as its metadata says ({error})") from error
-        if field.dtype != np.float32 or field.ndim != 4 or field.shape[:2] != (3, 4):
-            raise EnhanceError(f"its {OUTPUT_NAME} is not float32, 1 x 3 x 4 x rows x columns")
+        if self.info.kind == COLOUR_FIELD:
+            shape, fits = "3 x 4 x rows x columns", output.ndim == 5 and output.shape[1:3] == (3, 4)
+        else:
+            shape, fits = "3 x height x width", output.shape[1:] == (3, size, size)
+        if output.dtype != np.float32 or not fits:
+            raise EnhanceError(f"its {self._output} is not float32, 1 x {shape}")
 
-    def __call__(self, thumbnail: Floats) -> Floats:
-        return self._session.run([OUTPUT_NAME], {INPUT_NAME: thumbnail[None]})[0][0]
+
+def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise EnhanceError(f"it is not a readable ONNX file ({error})") from error

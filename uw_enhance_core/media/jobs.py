@@ -56,7 +56,7 @@ def _plan_file(source: Path, target: Path) -> Job:
 
 def _plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
     jobs, others = [], []
-    for path in _visible_files(source):
+    for path in visible_files(source):
         if path.suffix.lower() in MEDIA_SUFFIXES:
             jobs.append(Job(path, target / path.relative_to(source)))
         else:
@@ -66,13 +66,13 @@ def _plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
     return jobs, others
 
 
-def _visible_files(folder: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
+def visible_files(folder: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
     """Hidden names are left out: macOS puts a `._name.jpg` beside each picture on a memory card."""
     if folder.resolve() in parents:  # a link back up the tree
         return []
     files = []
     for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
-        files += _visible_files(path, (*parents, folder.resolve())) if path.is_dir() else [path]
+        files += visible_files(path, (*parents, folder.resolve())) if path.is_dir() else [path]
     return files
 
 

@@ -1,4 +1,4 @@
-"""Rewrite a video frame by frame."""
+"""Read a video, and rewrite one frame by frame."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -38,6 +38,27 @@ def rewrite_video(source: Path, target: Path, transform: Transform) -> bool:
     return reader.whole
 
 
+def sample_video(source: Path, limit: int, shrink: Callable[[Frame], Frame]) -> list[Frame]:
+    """Every readable frame of a short video, or `limit` / 2 to `limit`, evenly spread."""
+    kept: list[Frame] = []
+    stride = 1
+    try:
+        with av.open(str(source.absolute()), "r", **READ_OPTIONS) as container:
+            frames = (item for item in _Reader(container) if isinstance(item, av.VideoFrame))
+            for index, frame in enumerate(frames):
+                if index % stride == 0:
+                    kept.append(shrink(_upright(frame.to_ndarray(format="rgb24"), frame)))
+                if len(kept) > limit:
+                    kept, stride = kept[::2], 2 * stride
+    except av.FFmpegError as error:
+        raise EnhanceError(f"cannot be read as a video ({error.strerror})") from error
+    return kept
+
+
+def _upright(rgb: Frame, frame: Any) -> Frame:
+    return np.rot90(rgb, round(frame.rotation / 90))
+
+
 def _rewrite(reader: "_Reader", writer: VideoWriter, transform: Transform) -> None:
     converter = av.video.reformatter.VideoReformatter()
     progress = tqdm(total=reader.video.frames or None, unit="frame", disable=None, leave=False)
@@ -49,7 +70,7 @@ def _rewrite(reader: "_Reader", writer: VideoWriter, transform: Transform) -> No
             if isinstance(item, av.VideoFrame):
                 size = size or (item.width, item.height)  # a video has one size: its first frame's
                 rgb = converter.reformat(item, *size, "rgb24").to_ndarray()
-                result = transform(np.rot90(rgb, round(item.rotation / 90)), item.time)
+                result = transform(_upright(rgb, item), item.time)
                 writing.result()
                 writing = thread.submit(writer.write_frame, result, item)
                 progress.update()

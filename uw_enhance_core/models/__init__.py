@@ -9,7 +9,7 @@ from ..backends import Backend
 from ..errors import EnhanceError, unknown_choice
 from ..frames import Frame
 from .clahe import Clahe
-from .colour_field import ColourFieldModel
+from .learned import LearnedModel
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
 
@@ -19,18 +19,29 @@ class Model(Protocol):
         """Enhance a checked, contiguous frame into a new array."""
 
 
-MODELS: dict[str, Callable[[Backend], Model]] = {
-    "fast": lambda backend: ColourFieldModel(backend(WEIGHTS / "fast.onnx")),
-    "clahe": lambda backend: Clahe(),
+# Each is a model file, or code.
+MODELS: dict[str, Path | Callable[[], Model]] = {
+    "fast": WEIGHTS / "fast.onnx",
+    "edge_gan": WEIGHTS / "edge_gan.onnx",
+    "udnet": WEIGHTS / "udnet.onnx",
+    "clahe": Clahe,
 }
 
 
-def load_model(model: str | os.PathLike[str], backend: Backend) -> Model:
+def find_model(model: str | os.PathLike[str]) -> Path | Callable[[], Model]:
     if isinstance(model, str) and model in MODELS:
-        return MODELS[model](backend)
+        return MODELS[model]
     if not isinstance(model, str | os.PathLike) or not os.path.isfile(os.path.expanduser(model)):
         raise unknown_choice("model", str(model), [*MODELS, "or the path of a trained .onnx file"])
+    return Path(model).expanduser()
+
+
+def load_model(model: str | os.PathLike[str], backend: Backend, native: bool, live: bool) -> Model:
+    found = find_model(model)
+    if not isinstance(found, Path):
+        return found()
     try:
-        return ColourFieldModel(backend(Path(model).expanduser()))
+        # Beside a live stream, the network leaves the other cores to the frames.
+        return LearnedModel(backend(found, native or not live), native, live)
     except EnhanceError as error:
         raise EnhanceError(f"cannot load model {model}: {error}") from error

@@ -2,42 +2,57 @@
 
 import numpy as np
 
-from ..backends import Network
-from ..bars import picture_area
-from ..errors import EnhanceError
+from ..backends import Network, run_checked
 from ..field import apply_field, blend_with_identity, keep_grey, to_mono
-from ..frames import Frame
+from ..field_fit import fit_field
+from ..frames import Floats, Frame
+from ..live import LatestField
+from ..model_file import PICTURE
 from ..smoothing import FieldSmoother
 from ..thumbnail import make_thumbnail
 
 
 class ColourFieldModel:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, live: bool) -> None:
         self._network = network
         self._smoother = FieldSmoother()
+        # No reference to self: a cycle would keep a replaced model's memory and thread.
+        self._stream_field = lambda thumbnail: _fields(network, thumbnail)[0]
+        if live and network.info.kind == PICTURE:
+            self._stream_field = LatestField(self._stream_field)
 
     def __call__(self, frame: Frame, *, bgr: bool, strength: float, stamp: float | None) -> Frame:
-        area = picture_area(frame)
-        if area is None:
-            return self._correct(frame, bgr, strength, stamp)
-        result = frame.copy()
-        result[area] = self._correct(np.ascontiguousarray(frame[area]), bgr, strength, stamp)
-        return result
+        if stamp is None:
+            return self.samples(frame, None, bgr, strength)[0]
+        thumbnail = self._thumbnail(frame, bgr)
+        field = self._smoother(self._stream_field(thumbnail), thumbnail, stamp)
+        return _correct(frame, field, thumbnail, bgr, strength)
 
-    def _correct(self, frame: Frame, bgr: bool, strength: float, stamp: float | None) -> Frame:
+    def samples(
+        self, frame: Frame, noise: Floats | None, bgr: bool, strength: float
+    ) -> list[Frame]:
+        thumbnail = self._thumbnail(frame, bgr)
+        fields = _fields(self._network, thumbnail, noise)
+        return [_correct(frame, field, thumbnail, bgr, strength) for field in fields]
+
+    def _thumbnail(self, frame: Frame, bgr: bool) -> Floats:
         thumbnail = make_thumbnail(frame, self._network.info.working_size)
-        if bgr:
-            thumbnail = thumbnail[::-1].copy()
-        field = self._network(thumbnail)
-        if not np.isfinite(field).all():
-            raise EnhanceError("the model returned NaN or infinity")
-        if stamp is not None:
-            field = self._smoother(field, thumbnail, stamp)
-        field = blend_with_identity(field, strength)
-        if frame.ndim == 2:
-            field = to_mono(field)
-        else:
-            field = keep_grey(field, thumbnail)
-            if bgr:  # reorder the field, not the frame
-                field = field[::-1, [2, 1, 0, 3]]
-        return apply_field(np.ascontiguousarray(field), frame)
+        return thumbnail[::-1].copy() if bgr else thumbnail
+
+
+def _fields(network: Network, thumbnail: Floats, noise: Floats | None = None) -> list[Floats]:
+    outputs = run_checked(network, thumbnail, noise)
+    if network.info.kind == PICTURE:
+        return [fit_field(thumbnail, picture) for picture in outputs]
+    return list(outputs)
+
+
+def _correct(frame: Frame, field: Floats, thumbnail: Floats, bgr: bool, strength: float) -> Frame:
+    field = blend_with_identity(field, strength)
+    if frame.ndim == 2:
+        field = to_mono(field)
+    else:
+        field = keep_grey(field, thumbnail)
+        if bgr:  # reorder the field, not the frame
+            field = field[::-1, [2, 1, 0, 3]]
+    return apply_field(np.ascontiguousarray(field), frame)

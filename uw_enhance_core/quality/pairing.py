@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import EnhanceError
-from ..media.jobs import _visible_files
+from ..media.jobs import visible_files
 from ..media.pictures import PICTURE_SUFFIXES
 
 
@@ -54,7 +54,7 @@ def _find_pictures(source: Path) -> dict[Path, Path]:
     if not source.exists():
         raise EnhanceError(f"{source} does not exist")
     folder, files = (
-        (source, _visible_files(source)) if source.is_dir() else (source.parent, [source])
+        (source, visible_files(source)) if source.is_dir() else (source.parent, [source])
     )
     found = {f.relative_to(folder): f for f in files if f.suffix.lower() in PICTURE_SUFFIXES}
     if not found:

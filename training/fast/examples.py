@@ -10,8 +10,8 @@ import numpy as np
 from uw_enhance_core.frames import Floats, Frame
 from uw_enhance_core.thumbnail import make_thumbnail
 
-from .data import SIZE
-from .fast_network import THUMBNAIL_SIZE
+from ..data import SIZE, Pairs
+from .network import THUMBNAIL_SIZE
 from .recipe import Batch
 
 LOSS_SIZE = 64  # the loss reads a sample of pixels, which is as good as all of them, and cheaper
@@ -21,9 +21,9 @@ Pair = tuple[Floats, Floats]  # an input and its target, HxWx3, 0 to 1
 
 
 class Examples:
-    def __init__(self, raw: Frame, reference: Frame, turbid: Frame, seed: int) -> None:
-        self._raw, self._reference, self._turbid = raw, reference, turbid
-        self._rng = np.random.default_rng(seed)
+    def __init__(self, pairs: Pairs, turbid: list[Frame], rng: np.random.Generator) -> None:
+        self._raw, self._reference = pairs
+        self._turbid, self._rng = turbid, rng
 
     def batch(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
         """Thumbnails, sampled input pixels and their targets, each B x 3 x side x side."""
@@ -79,7 +79,7 @@ class Examples:
         stretch = np.minimum(0.17 / (deviation + 0.005), 3.5)
         return raw, _neutral(_affine(raw, stretch, 0.47 - stretch * mean), keep_colour=0.8)
 
-    def _views(self, *stacks: Frame) -> list[Floats]:
+    def _views(self, *stacks: list[Frame]) -> list[Floats]:
         """One random picture from each stack, all cropped, mirrored and turned alike."""
         index = self._rng.integers(len(stacks[0]))
         height, width = (SIZE * self._rng.uniform(MIN_CROP, 1, 2)).astype(int)
@@ -87,7 +87,7 @@ class Examples:
         transposed, flip = self._rng.integers(2), int(self._rng.integers(-1, 3))
         views = []
         for stack in stacks:
-            crop = stack[index, top : top + height, left : left + width]
+            crop = stack[index][top : top + height, left : left + width]
             view = cv2.resize(crop, (SIZE, SIZE), interpolation=cv2.INTER_NEAREST_EXACT)
             view = cv2.transpose(view) if transposed else view
             views.append((view if flip == 2 else cv2.flip(view, flip)) * np.float32(1 / 255))

@@ -1,0 +1,1 @@
+"""Our own model: a small network that predicts a colour field."""

@@ -1,0 +1,74 @@
+"""Read a recipe from YAML, and find the task that trains its model."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from uw_enhance_core.errors import EnhanceError, unknown_choice
+
+from .edge_gan.task import EdgeGanTask
+from .fast.task import FastTask
+from .recipe import Recipe
+from .task import Task
+from .udnet.task import UdnetTask
+
+TASKS: dict[str, type[Task]] = {"fast": FastTask, "edge_gan": EdgeGanTask, "udnet": UdnetTask}
+BUNDLED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+
+
+def read_recipe(name: str | Path, changes: Iterable[str] = ()) -> Recipe:
+    """`name` is a file or a bundled recipe. Each change is `dotted.key=value`."""
+    path = Path(name) if Path(name).is_file() else BUNDLED.get(str(name))
+    if path is None:
+        raise unknown_choice("recipe", str(name), [*BUNDLED, "or the path of a YAML file"])
+    values = _parse(path.read_bytes(), str(path))
+    if not isinstance(values, dict):
+        raise EnhanceError(f"{path} must hold keys and values, as in {BUNDLED['fast']}")
+    for change in changes:
+        _apply(change, values)
+    model = str(values.get("model", "fast"))
+    if model not in TASKS:
+        raise unknown_choice("model", model, TASKS)
+    try:
+        return TASKS[model].recipe_type.model_validate(values)
+    except ValidationError as error:
+        problems = (
+            f"{'.'.join(map(str, e['loc'])) or 'recipe'}: {e['msg'].removeprefix('Value error, ')}"
+            for e in error.errors()
+        )
+        raise EnhanceError(f"{path}: {'; '.join(problems)}") from error
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves values as text for the recipe to type, so that a folder named 010 or `no` is kept."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if not node.style and node.value in ("", "~", "null") else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"the key {repeated[0]!r} is given twice")
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: bytes | str, origin: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.YAMLError as error:
+        raise EnhanceError(f"{origin} is not valid YAML: {error}") from error
+
+
+def _apply(change: str, values: dict[str, Any]) -> None:
+    dotted, equals, value = change.partition("=")
+    if not equals:
+        raise EnhanceError(f"--set takes KEY=VALUE, not {change!r}")
+    *sections, key = dotted.split(".")
+    for section in sections:
+        values = values.setdefault(section, {})
+        if not isinstance(values, dict):
+            raise EnhanceError(f"--set {change}: {section} has no keys inside it")
+    values[key] = _parse(value, f"--set {change}")

@@ -1,0 +1,1 @@
+"""Saleh, Sheaves, Jerry and Rahimi Azghadi: Adaptive Uncertainty Distribution (UDnet)."""
