@@ -11,16 +11,17 @@ data:
   terms: UIEB is for non-commercial academic use and may not be redistributed.
 design:
   channels: [16, 32, 32, 48, 48, 48]
-losses: {adversarial: 1, cycle: 5, identity: 20}
+losses: {adversarial: 1, cycle: 1, identity: 20}
 identity_veil: true
-perceptual: {weight: 0.01, vgg: timm/vgg16.tv_in1k, block: 2}
+perceptual: {weight: 0.003, vgg: timm/vgg16.tv_in1k, block: 2}
 
-size: 128
+size: 160
 rescale: true
 working_size: 128
 batch_size: 1
-steps: 400
+steps: 1000
 learning_rate: 0.0003
+averaged_share: 0.2
 betas: [0.5, 0.99]
 mixed_precision: true
-checkpoint_every: 100
+checkpoint_every: 250

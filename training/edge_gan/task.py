@@ -16,6 +16,7 @@ from ..sources import CLEAN
 from ..task import Losses, Task
 from .networks import Discriminator, Generator
 from .recipe import EdgeGanRecipe
+from .veil import veil
 
 
 class EdgeGanTask(Task):
@@ -47,11 +48,10 @@ class EdgeGanTask(Task):
         return {"picture": torch.zeros(1, 3, self.working_size, self.working_size)}
 
     def forward(self, rng: np.random.Generator) -> Losses:
-        raw, clean = (
-            self.on_device(self._crops.batch(side, rng)) for side in (self.pictures, self._clean)
-        )
+        batches = [self._crops.batch(side, rng) for side in (self.pictures, self._clean)]
+        batches.append(veil(batches[1], rng) if self._recipe.identity_veil else batches[1])
+        raw, clean, veiled = map(self.on_device, batches)
         enhancer, (degrader, clean_critic, raw_critic) = self.network, self.companions.values()
-        veiled = self._veiled(clean, rng) if self._recipe.identity_veil else clean
         enhancing = self._direction(enhancer, degrader, clean_critic, raw, clean, veiled)
         degrading = self._direction(degrader, enhancer, raw_critic, clean, raw, raw)
         return {name: enhancing[name] + degrading[name] for name in enhancing}
@@ -83,14 +83,3 @@ class EdgeGanTask(Task):
             real, fake = critic(torch.cat([target, made.detach()])).chunk(2)
             losses["critic"] = (real - 1).square().mean() + fake.square().mean()
         return losses
-
-    def _veiled(self, clean: Tensor, rng: np.random.Generator) -> Tensor:
-        """Behind an even layer of water: each channel is dimmed, and the water's colour added."""
-        count = len(clean)
-        passed = rng.uniform((0.25, 0.7, 0.6), 1, (count, 3)) * rng.uniform(0.4, 1, (count, 1))
-        water = rng.uniform((0, 0.3, 0.2), (0.5, 0.8, 0.9), (count, 3)) * rng.uniform(0.3, 1.2)
-        passed = passed ** rng.uniform(0, 1.3, (count, 1))
-        gain, colour = (
-            self.on_device(one.astype(np.float32))[..., None, None] for one in (passed, water)
-        )
-        return clean * gain + colour * (1 - gain)
