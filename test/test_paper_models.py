@@ -3,6 +3,7 @@
 import functools
 import threading
 import time
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import difference, noise
 
-from uw_enhance_core import EnhanceError, Enhancer
+from uw_enhance_core import EnhanceError, Enhancer, live
 from uw_enhance_core.field import IDENTITY
 from uw_enhance_core.field_fit import fit_field
 from uw_enhance_core.live import LatestField
@@ -79,12 +80,12 @@ def test_a_frame_too_large_for_one_pass_looks_the_same(raw, monkeypatch, model):
     assert 26 < psnr(shared(model, True)(frame), whole) < 99
 
 
-@given(st.integers(1, 12_000), st.integers(1, 9_000), st.integers(1, 64))
-def test_the_passes_cover_every_pixel_once(height, width, samples):
-    parts = native._interleaved_parts(height, width, samples)
+@given(st.integers(1, 12_000), st.integers(1, 9_000))
+def test_the_passes_cover_every_pixel_once(height, width):
+    parts = native._interleaved_parts(height, width)
     sizes = [len(range(height)[rows]) * len(range(width)[columns]) for rows, columns in parts]
     assert sum(sizes) == height * width
-    assert 0 < min(sizes) <= max(sizes) * samples <= native.MAX_PASS_PIXELS
+    assert 0 < min(sizes) <= max(sizes) <= native.MAX_PASS_PIXELS
 
 
 @given(st.integers(0, 999))
@@ -132,42 +133,68 @@ def test_native_changes_nothing_for_fast(small, enhance):
     assert np.array_equal(Enhancer(native=True)(small), enhance(small))
 
 
-class SlowNetwork:
-    """Returns its input. After the first call, it finishes only when it is let."""
+def test_samples_do_not_depend_on_how_many_fit_in_a_pass(small, monkeypatch):
+    together = np.stack(shared("udnet", True).samples(small, 3))
+    monkeypatch.setattr(native, "MAX_PASS_PIXELS", 2 * 192 * 128)
+    assert difference(np.stack(shared("udnet", True).samples(small, 3)), together).max() <= 1
 
-    def __init__(self):
-        self.seen, self.gate = [], threading.Semaphore(1)
 
-    def __call__(self, value):
-        self.seen.append(value)
+class Stream:
+    """A network that takes 0.1 s on a made-up clock, and finishes only when the gate lets it."""
+
+    def __init__(self, monkeypatch):
+        self.now, self.gate = 0.0, threading.Semaphore(1)
+        self.local = threading.local()
+        monkeypatch.setattr(live, "time", SimpleNamespace(monotonic=self.clock))
+        self.latest = LatestField(self.predict)
+
+    def clock(self):
+        return self.now + self.local.__dict__.pop("taken", 0)
+
+    def predict(self, thumbnail):
         assert self.gate.acquire(timeout=30)
-        time.sleep(0.1)
-        if value == "bad":
+        self.local.taken = 0.1
+        if thumbnail.max() < 0:
             raise EnhanceError("NaN")
-        return value
+        return np.tile(thumbnail[0], (3, 4, 1, 1))
 
+    def frame(self, level, after=0.0):
+        self.now += after
+        return self.latest(np.full((3, 32, 32), level, np.float32)).mean()
 
-def test_frames_do_not_wait_for_a_slow_network():
-    network = SlowNetwork()
-    latest = LatestField(network)
-    time.sleep(0.01)
-    assert [latest(i) for i in range(5)] == [0] * 5
-    network.gate.release(9)
-    while (field := latest("bad")) == 0:
-        time.sleep(0.001)
-    assert (field, network.seen[:2]) == (1, [0, 1])
-    with pytest.raises(EnhanceError):
-        while latest("good") == 1:
+    def first_field_but(self, old, level):
+        for _ in range(30_000):
+            if (field := self.frame(level)) != old:
+                return field
             time.sleep(0.001)
-    while latest("good") != "good":
-        time.sleep(0.001)
+        return old
 
 
-def test_a_slow_camera_gets_each_frames_own_field():
-    latest = LatestField(lambda value: value)
-    for value in range(3):
-        time.sleep(0.1)
-        assert latest(value) == value
+def test_frames_do_not_wait_for_a_slow_network(monkeypatch):
+    stream = Stream(monkeypatch)
+    assert [stream.frame(level, after=1 / 30) for level in range(5)] == [0] * 5
+    stream.gate.release(99)
+    assert stream.first_field_but(0, level=-1) == 1
+    with pytest.raises(EnhanceError, match="NaN"):
+        stream.first_field_but(1, level=7)
+    assert stream.first_field_but(1, level=7) == 7
+
+
+def test_a_slow_camera_gets_each_frames_own_field(monkeypatch):
+    stream = Stream(monkeypatch)
+    stream.gate.release(9)
+    assert [stream.frame(level, after=0.5) for level in range(3)] == [0, 1, 2]
+
+
+def test_an_old_field_leaves_no_ghost_of_what_has_gone(monkeypatch):
+    stream, scene = Stream(monkeypatch), np.zeros((3, 32, 32), np.float32)
+    scene[:, 2:6, 2:6] = scene[:, 24:28, 24:28] = 1
+    own = stream.latest(scene.copy())
+    scene[:, 2:6, 2:6] = 0
+    carried = stream.latest(scene)
+    stream.gate.release()
+    assert np.allclose(carried[..., 1:7, 1:7], own.mean())
+    assert np.array_equal(carried[..., 16:, 16:], own[..., 16:, 16:])
 
 
 def test_a_live_stream_catches_up_with_a_new_scene(small):

@@ -16,6 +16,7 @@ from uw_enhance_training.recipe_file import BUNDLED, read_recipe
         ("fast", "epochs=2", "either steps or epochs"),
         ("fast", "data.teacher=udnet", "either pairs, or both footage and teacher"),
         ("fast", "model=funie", "'funie'.*edge_gan"),
+        ("fast", "data.validation=pairs", "validate_every must be 1"),
         ("fast", "steps", "KEY=VALUE"),
         ("fast", "steps.many=1", "no keys inside"),
         ("udnet", "perceptual.wieght=1", "perceptual.*'wieght'"),
@@ -44,9 +45,20 @@ def test_a_recipe_saved_on_windows_is_the_same(tmp_path, encoding):
     assert read_recipe(tmp_path / "a.yaml") == read_recipe("udnet")
 
 
-@pytest.mark.parametrize("folder", ["010", "2027-01-02", "no", "1.10", "12:30"])
+@pytest.mark.parametrize(
+    "folder", ["010", "2027-01-02", "no", "1.10", "12:30", "Dive #2", "Reef: day 2"]
+)
 def test_a_folder_name_stays_text(folder):
     assert read_recipe("udnet", [f"data.footage={folder}"]).data.footage == [Path(folder)]
+
+
+def test_a_file_keeps_names_as_text_and_may_merge_keys(tmp_path):
+    text = BUNDLED["fast"].read_text().replace("turbid: ruie", "turbid: [010, no, 2027-01-02]")
+    text = text.replace("lamp: {", "lamp: &rare {").replace("cast: {count: 1,", "cast: {<<: *rare,")
+    (tmp_path / "a.yaml").write_text(text)
+    recipe = read_recipe(tmp_path / "a.yaml")
+    assert list(map(str, recipe.data.turbid)) == ["010", "no", "2027-01-02"]
+    assert recipe.batch == read_recipe("fast").batch
 
 
 def test_a_repeated_key_is_named(tmp_path):

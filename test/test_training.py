@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import time
 import numpy as np
 import pytest
 import torch
-from pictures import difference
+from pictures import difference, noise
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny_recipes import changes_for, save, tiny
 
@@ -66,27 +67,38 @@ def test_a_run_that_is_out_of_time_resumes_to_the_same_file(tmp_path, data, name
     assert parts.read_bytes() != whole.read_bytes()
     assert train(tiny(name, data), data, parts).step == 3
     assert parts.read_bytes() == whole.read_bytes()
-    assert not (tmp_path / "parts.run/checkpoint.pt").exists()
+    # Once too often, as a nightly job would.
+    assert train(tiny(name, data, "minutes=0"), data, parts).step == 3
+    assert parts.read_bytes() == whole.read_bytes()
 
 
 def test_a_killed_command_resumes_to_the_same_file(tmp_path, data):
-    changes = "steps=60", "checkpoint_every=20", "mixed_precision=true"
+    changes = "steps=80", "checkpoint_every=20", "mixed_precision=true"
     whole, killed = (
         CLI + arguments("udnet", data, tmp_path / name, *changes) for name in ("a.onnx", "b.onnx")
     )
     assert "validation:" in run(whole).stdout
-    with subprocess.Popen(killed, stderr=subprocess.DEVNULL) as process:
-        while not (tmp_path / "b.run/checkpoint.pt").exists():
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.send_signal(signal.SIGKILL)
+    checkpoint, messages = tmp_path / "b.run/checkpoint.pt", []
+
+    def version():
+        return checkpoint.exists() and checkpoint.stat().st_mtime_ns
+
+    for number in (signal.SIGKILL, signal.SIGTERM):
+        before = version()
+        with subprocess.Popen(killed, stderr=subprocess.PIPE, text=True) as process:
+            while version() == before:
+                assert process.poll() is None
+                time.sleep(0.005)
+            process.send_signal(number)
+            messages.append(process.stderr.read())
     assert not (tmp_path / "b.onnx").exists()
-    assert "resuming from step" in run(killed).stderr
+    step = re.search(r"stopped at step (\d+)", messages[1])[1]
+    assert f"at step {step} of 80" in run(killed).stderr
     assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
 
     events = EventAccumulator(str(tmp_path / "a.run")).Reload()
-    assert len(events.Scalars("loss/kl")) == 60
-    assert [event.step for event in events.Scalars("validation/psnr")] == [20, 40, 60]
+    assert len(events.Scalars("loss/kl")) == 80
+    assert [event.step for event in events.Scalars("validation/psnr")] == [20, 40, 60, 80]
     assert events.Images("samples")[-1].height == 512
 
 
@@ -118,6 +130,39 @@ def test_a_checkpoint_from_another_run_is_kept_and_named(tmp_path, data):
     checkpoint.write_bytes(saved[:1000])
     with pytest.raises(EnhanceError, match="not a readable checkpoint"):
         train(tiny("udnet", data), data, out)
+
+
+def test_a_checkpoint_notices_other_clean_pictures(tmp_path, data):
+    changes = "minutes=0", f"data.clean={tmp_path / 'clean'}"
+    save(tmp_path / "clean/a.png", noise((64, 64, 3), 1))
+    train(tiny("edge_gan", data, *changes), data, tmp_path / "a.onnx")
+    save(tmp_path / "clean/a.png", noise((64, 64, 3), 2))
+    with pytest.raises(EnhanceError, match="differs in the pictures"):
+        train(tiny("edge_gan", data, *changes), data, tmp_path / "a.onnx")
+
+
+@pytest.mark.parametrize("key", ["start_from", "data.teacher"])
+def test_a_model_that_the_run_reads_must_exist_and_is_not_replaced(tmp_path, data, key):
+    model = tmp_path / "a.onnx"
+    recipe = read_recipe("distil", [f"{key}={model}"])
+    with pytest.raises(EnhanceError, match=f"{key}: unknown model"):
+        train(recipe, data, tmp_path / "b.onnx")
+    model.write_text("mine")
+    with pytest.raises(EnhanceError, match="would be lost"):
+        train(recipe, data, model)
+    assert model.read_text() == "mine"
+
+
+def test_edge_gan_says_that_it_needs_clean_pictures(tmp_path, data):
+    with pytest.raises(EnhanceError, match="edge_gan also needs `clean`"):
+        train(tiny("edge_gan_adapt", data), data / "uieb_unpaired", tmp_path / "a.onnx")
+
+
+def test_starting_from_a_model_with_more_parts_is_refused(tmp_path, data):
+    start = tmp_path / "a.onnx"
+    train(tiny("udnet", data, "colour_module=all", "steps=1"), data, start)
+    with pytest.raises(EnhanceError, match=r"network\.colour"):
+        train(tiny("udnet", data, f"start_from={start}"), data, tmp_path / "b.onnx")
 
 
 class Trap:

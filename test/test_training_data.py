@@ -57,6 +57,20 @@ def test_euvp_test_samples_pair_when_named(tmp_path):
     assert [levels(side) for side in load_pairs(tmp_path / "test_samples")] == [[31], [32]]
 
 
+def test_a_test_set_is_read_only_when_it_is_named(tmp_path):
+    sets = {"uieb_test": 1, "latest": 2}
+    lay_out(tmp_path, {f"{n}/{s}/a.png": v for n, v in sets.items() for s in ("raw", "reference")})
+    assert levels(footage(tmp_path)) == levels(load_pairs(tmp_path).raw) == [2]
+    assert levels(footage(tmp_path / "uieb_test")) == [1]
+
+
+def test_black_bars_are_not_trained_on_and_make_no_scenes_alike(tmp_path):
+    barred = [np.pad(scene(i) // 2 + 100, ((0, 0), (40, 40), (0, 0))) for i in range(2)]
+    save(tmp_path / "a.png", barred[0])
+    assert footage(tmp_path)[0].min() >= 100
+    assert len(without_scenes(barred, barred[:1])) == 1
+
+
 def test_a_plain_folder_gives_everything_visible(tmp_path):
     lay_out(tmp_path, {"a.png": 1, "day 2/b.PNG": 2, "raw/c.png": 3, "._a.png": 4})
     (tmp_path / "notes.txt").write_text("visibility 4 m")

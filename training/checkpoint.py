@@ -11,13 +11,18 @@ from uw_enhance_core.files import replacing
 FORMAT_VERSION = 1
 
 
-def write_checkpoint(path: Path, settings: dict[str, Any], state: dict[str, Any]) -> None:
+def write_checkpoint(
+    path: Path, settings: dict[str, Any], state: dict[str, Any], finished: bool
+) -> None:
+    record = {"version": FORMAT_VERSION, "settings": settings, "state": state, "finished": finished}
     with replacing(path) as partial:
-        torch.save({"version": FORMAT_VERSION, "settings": settings, "state": state}, partial)
+        torch.save(record, partial)
 
 
-def read_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
-    """The saved state, if it belongs to a run with these `settings`."""
+def read_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any] | None:
+    """What a run with these `settings` saved. Only a finished run gives way to another."""
+    if not path.exists():
+        return None
     remedy = "choose another --out, or delete the checkpoint to start again"
     try:
         saved = torch.load(path, "cpu", weights_only=True)
@@ -27,6 +32,8 @@ def read_checkpoint(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
     if version != FORMAT_VERSION:
         raise EnhanceError(f"{path} has checkpoint format version {version}: upgrade uw_enhance")
     if changed := [key for key, value in saved["settings"].items() if settings.get(key) != value]:
+        if saved["finished"]:
+            return None
         raise EnhanceError(
             f"{path} is from an unfinished run that differs in {', '.join(changed)}; {remedy}"
         )

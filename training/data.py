@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from uw_enhance_core.bars import picture_area
 from uw_enhance_core.errors import EnhanceError
 from uw_enhance_core.frames import Floats, Frame
 from uw_enhance_core.media.pictures import read_rgb
@@ -32,13 +33,19 @@ def square(picture: Frame) -> Frame:
     return cv2.resize(picture, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
 
 
+def without_bars(picture: Frame) -> Frame:
+    """As a model sees it in use. Black bars would be the dark end of every stretch."""
+    area = picture_area(np.ascontiguousarray(picture))
+    return picture if area is None else picture[area]
+
+
 def load_pairs(folder: Path, every: int = 1) -> Pairs:
     paths = paired_files(folder)[::every]
     return Pairs(*(_load([pair[side] for pair in paths], square) for side in (0, 1)))
 
 
 def load_validation(data: Data, root: Path) -> Pairs:
-    if data.validation is None or not data.validate_every:
+    if data.validation is None:
         return Pairs([], [])
     return load_pairs(root / data.validation.expanduser(), data.validate_every)
 
@@ -50,7 +57,7 @@ def load_footage(
     side: int = RAW,
 ) -> list[Frame]:
     paths = [path for one in sources for path in media_files(root / one.expanduser(), side)]
-    return _load(paths, shrink)
+    return _load(paths, lambda picture: shrink(without_bars(picture)))
 
 
 def _load(paths: list[Path], shrink: Callable[[Frame], Frame]) -> list[Frame]:

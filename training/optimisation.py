@@ -25,6 +25,7 @@ class Optimisation:
     def __init__(self, task: Task, recipe: Recipe, steps: int, processes: Processes) -> None:
         self.step = 0
         self._recipe, self._processes = recipe, processes
+        self._is_mixed = recipe.mixed_precision and processes.has_bfloat16
         self._rng = np.random.default_rng([recipe.seed, processes.rank])
         self._trained = task.to(processes.device).trained()
         self._objective: nn.Module = task
@@ -45,11 +46,13 @@ class Optimisation:
 
     def advance(self) -> dict[str, float]:
         """Take one step, and return its losses."""
-        device = self._processes.device.type
-        with torch.autocast(device, torch.bfloat16, self._recipe.mixed_precision):
-            losses = self._objective(self._rng)
         self._optimiser.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
+        try:
+            with torch.autocast(self._processes.device.type, torch.bfloat16, self._is_mixed):
+                losses = self._objective(self._rng)
+            torch.stack(list(losses.values())).sum().backward()
+        except torch.OutOfMemoryError as error:
+            raise EnhanceError("the GPU is out of memory: lower batch_size or size") from error
         limit = self._recipe.max_gradient_norm or float("inf")
         if not nn.utils.clip_grad_norm_(self._trained.parameters(), limit).isfinite():
             raise EnhanceError("training diverged: lower learning_rate")

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import distributed
 
+from uw_enhance_core.errors import EnhanceError
+
 
 @dataclass(frozen=True)
 class Processes:
@@ -28,12 +30,27 @@ class Processes:
             distributed.all_gather_object(values, value)
         return values
 
+    def from_leader(self, value: Any) -> Any:
+        values = [value]
+        if self.count > 1:
+            distributed.broadcast_object_list(values)
+        return values[0]
+
+    @property
+    def has_bfloat16(self) -> bool:
+        """In hardware. Emulated, it is several times slower than float32."""
+        if self.device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cpu._is_avx512_bf16_supported()
+
 
 @contextlib.contextmanager
 def joined_processes() -> Iterator[Processes]:
     device = torch.device("cpu")
     if torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        if device.index >= torch.cuda.device_count():
+            raise EnhanceError("there are more processes than GPUs: lower --nproc-per-node")
         torch.cuda.set_device(device)
     if not distributed.is_torchelastic_launched():
         yield Processes(0, 1, device)

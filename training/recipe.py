@@ -38,6 +38,12 @@ class Data(Section):
     description: str
     terms: str
 
+    @model_validator(mode="after")
+    def _use_the_validation_pairs(self) -> "Data":
+        if self.validation is not None and not self.validate_every:
+            raise EnhanceError("with validation, validate_every must be 1 or more")
+        return self
+
 
 class Recipe(Section):
     model: str = "fast"
@@ -56,6 +62,10 @@ class Recipe(Section):
     mixed_precision: bool = False
     checkpoint_every: Positive = 500
     seed: Count = 0
+
+    def models_read(self) -> dict[str, str]:
+        """By the key that names each."""
+        return {} if self.start_from is None else {"start_from": self.start_from}
 
     @model_validator(mode="after")
     def _need_one_length(self) -> "Recipe":

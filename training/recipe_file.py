@@ -42,11 +42,13 @@ def read_recipe(name: str | Path, changes: Iterable[str] = ()) -> Recipe:
         raise EnhanceError(f"{path}: {'; '.join(problems)}") from error
 
 
-class _TextLoader(yaml.BaseLoader):
+class _TextLoader(yaml.SafeLoader):
     """Leaves values as text for the recipe to type, so that a folder named 010 or `no` is kept."""
 
-    def construct_scalar(self, node: Any) -> Any:
-        return None if not node.style and node.value in ("", "~", "null") else node.value
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)
+        is_typed = tag.endswith((":int", ":float", ":bool", ":timestamp", ":value"))
+        return self.DEFAULT_SCALAR_TAG if is_typed else tag
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         keys = [key.value for key, _ in node.value]
@@ -71,4 +73,5 @@ def _apply(change: str, values: dict[str, Any]) -> None:
         values = values.setdefault(section, {})
         if not isinstance(values, dict):
             raise EnhanceError(f"--set {change}: {section} has no keys inside it")
-    values[key] = _parse(value, f"--set {change}")
+    is_yaml = value.startswith(("[", "{")) or value in ("", "null")
+    values[key] = _parse(value, f"--set {change}") if is_yaml else value

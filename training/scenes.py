@@ -8,6 +8,8 @@ import numpy as np
 from uw_enhance_core.errors import EnhanceError
 from uw_enhance_core.frames import Floats, Frame
 
+from .data import without_bars
+
 GRID = 32
 SAME_SCENE = (
     0.5  # correlation of detail: UIEB's pairs are above 0.7, and its other scenes under 0.2
@@ -50,7 +52,7 @@ def _same_scene(first: list[Frame], second: list[Frame]) -> Frame:
 
 
 def _signature(picture: Frame) -> Floats:
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.cvtColor(without_bars(picture), cv2.COLOR_RGB2GRAY).astype(np.float32)
     small = cv2.resize(grey, (GRID, GRID), interpolation=cv2.INTER_AREA)
     detail = (small - cv2.blur(small, (3, 3)))[1:-1, 1:-1].ravel()
     return detail / (np.linalg.norm(detail) + 1e-3)

@@ -1,6 +1,7 @@
 """Find training pictures: in a folder, a video, or UIEB and EUVP as they are downloaded."""
 
 import logging
+import re
 from pathlib import Path
 
 from uw_enhance_core.errors import EnhanceError
@@ -11,6 +12,7 @@ RAW, CLEAN = 0, 1
 # The two sides' folders: in our layout, in UIEB's, and in EUVP's.
 LAYOUTS = {"raw": "reference", "raw-890": "reference-890", "trainA": "trainB"}
 TEST_LAYOUT = {"Inp": "GTr"}  # EUVP's, read only where there is nothing else to pair
+TEST_SET = re.compile(r"(?<![a-z])test(?![a-z])", re.IGNORECASE)  # as in uieb_test, likewise
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +51,10 @@ def _all_media(source: Path) -> list[Path]:
 def _sides(source: Path, files: list[Path], layouts: dict[str, str]) -> list[tuple[Path, Path]]:
     """The raw and clean folders that lie side by side, anywhere under `source`."""
     folders = {folder for path in files for folder in path.relative_to(source).parents}
-    return [
-        (source / folder, source / clean)
+    found = [
+        (folder, clean)
         for folder in sorted(folders)
         if folder.name in layouts and (clean := folder.with_name(layouts[folder.name])) in folders
     ]
+    for_training = [sides for sides in found if not TEST_SET.search(str(sides[RAW]))]
+    return [(source / raw, source / clean) for raw, clean in for_training or found]

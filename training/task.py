@@ -24,7 +24,8 @@ class Task(nn.Module):
     companions: nn.ModuleDict  # those that only training needs
     working_size: int
     batch_size: int
-    pictures: list[Frame]  # every input picture
+    pictures: list[Frame]  # the inputs, which an epoch counts
+    other_pictures: list[Frame]
     validation: Pairs
 
     def forward(self, rng: np.random.Generator) -> Losses:

@@ -1,9 +1,12 @@
 """Train any model from its recipe."""
 
+import contextlib
 import logging
 import math
+import signal
 import time
 import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,9 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
+from uw_enhance_core.errors import EnhanceError
 from uw_enhance_core.model_file import ModelInfo
+from uw_enhance_core.models import find_model
 
 from .checkpoint import read_checkpoint, write_checkpoint
 from .optimisation import Optimisation
@@ -37,61 +42,105 @@ class Outcome:
 def train(recipe: Recipe, data_root: Path, output: Path) -> Outcome | None:
     """Train, or resume, and write the model to `output`. Only the leading process gets a result."""
     deadline = time.monotonic() + 60 * (math.inf if recipe.minutes is None else recipe.minutes)
-    folder = output.with_suffix(".run")
-    folder.mkdir(parents=True, exist_ok=True)
-    checkpoint, latest = folder / "checkpoint.pt", folder / "latest.onnx"
+    _check_models_read(recipe, output)
     with joined_processes() as processes:
-        task = _build_task(recipe, data_root)
+        torch.manual_seed(recipe.seed)
+        run = _Run(recipe, TASKS[recipe.model](recipe, data_root), output, processes)
+        with contextlib.closing(run), _deferred_signals() as interrupted:
+            run.advance_until(lambda: interrupted() or time.monotonic() > deadline)
+            if interrupted():
+                log.info("stopped at step %d; run again to go on", run.optimisation.step)
+                raise KeyboardInterrupt
+            return run.finish()
+
+
+class _Run:
+    def __init__(self, recipe: Recipe, task: Task, output: Path, processes: Processes) -> None:
+        self._recipe, self._task, self._processes = recipe, task, processes
+        self._output, folder = output, output.with_suffix(".run")
+        self._checkpoint, self._latest = folder / "checkpoint.pt", folder / "latest.onnx"
+        if recipe.start_from is not None:
+            load_weights(task.trained(), recipe.start_from)
+        self._settings = _settings(recipe, task, processes)
         per_epoch = math.ceil(len(task.pictures) / (task.batch_size * processes.count))
-        steps = recipe.steps or (recipe.epochs or 0) * per_epoch
-        info = ModelInfo(task.kind, task.working_size, recipe.data.description, recipe.data.terms)
-        settings = _settings(recipe, task, processes)
-        optimisation = Optimisation(task, recipe, steps, processes)
+        self._steps = recipe.steps or (recipe.epochs or 0) * per_epoch
+        self.optimisation = Optimisation(task, recipe, self._steps, processes)
         # From the leader, because the other machines may not share its disk.
-        saved = processes.leads and checkpoint.exists() and read_checkpoint(checkpoint, settings)
-        if saved := processes.gather(saved)[0]:
-            optimisation.load_state_dict(saved)
-            log.info("resuming from step %d", optimisation.step)
+        saved = read_checkpoint(self._checkpoint, self._settings) if processes.leads else None
+        if saved := processes.from_leader(saved):
+            self.optimisation.load_state_dict(saved)
+            log.info("resuming %s at step %d of %d", folder, saved["step"], self._steps)
+        self._progress = Progress(folder, task, self.optimisation.step) if processes.leads else None
 
-        progress = Progress(folder, task, optimisation.step) if processes.leads else None
-        scores, stop = None, False
-        hidden = None if processes.leads else True
-        with tqdm(total=steps, initial=optimisation.step, unit="step", disable=hidden) as bar:
-            while not stop:
-                losses = optimisation.advance()
-                bar.update()
-                stop = (
-                    optimisation.step == steps or processes.gather(time.monotonic() > deadline)[0]
-                )
-                if progress:
-                    progress.add_losses(optimisation.step, losses)
-                if stop or optimisation.step % recipe.checkpoint_every == 0:
-                    state = optimisation.state_dict()
-                    if progress:
-                        if optimisation.step < steps:
-                            write_checkpoint(checkpoint, settings, state)
-                        write_model(optimisation.result(), task.example_inputs(), info, latest)
-                        scores = progress.add_model(optimisation.step, latest)
-    if not progress:
-        return None
-    progress.close()
-    latest.replace(output)
-    if optimisation.step == steps:
-        checkpoint.unlink(missing_ok=True)
-    return Outcome(optimisation.step, steps, scores)
+    def advance_until(self, should_stop: Callable[[], bool]) -> None:
+        start, hidden = self.optimisation.step, None if self._progress else True
+        remaining = range(start + 1, self._steps + 1)
+        for step in tqdm(remaining, total=self._steps, initial=start, unit="step", disable=hidden):
+            losses = self.optimisation.advance()
+            if self._progress:
+                self._progress.add_losses(step, losses)
+            stop = any(self._processes.gather(should_stop())) or step == self._steps
+            if stop or step % self._recipe.checkpoint_every == 0:
+                state = self.optimisation.state_dict()
+                if self._progress:
+                    write_checkpoint(self._checkpoint, self._settings, state, step == self._steps)
+                if stop:
+                    return
+                self._write_model(self._latest)
+
+    def finish(self) -> Outcome | None:
+        scores = self._write_model(self._output)
+        if not self._progress:
+            return None
+        self._latest.unlink(missing_ok=True)
+        return Outcome(self.optimisation.step, self._steps, scores)
+
+    def close(self) -> None:
+        if self._progress:
+            self._progress.close()
+
+    def _write_model(self, path: Path) -> tuple[float, float] | None:
+        if not self._progress:
+            return None
+        task, data = self._task, self._recipe.data
+        info = ModelInfo(task.kind, task.working_size, data.description, data.terms)
+        write_model(self.optimisation.result(), task.example_inputs(), info, path)
+        return self._progress.add_model(self.optimisation.step, path)
 
 
-def _build_task(recipe: Recipe, data_root: Path) -> Task:
-    torch.manual_seed(recipe.seed)
-    task = TASKS[recipe.model](recipe, data_root)
-    if recipe.start_from is not None:
-        load_weights(task.trained(), recipe.start_from)
-    return task
+def _check_models_read(recipe: Recipe, output: Path) -> None:
+    """Before the data is loaded, which can take minutes."""
+    for key, model in recipe.models_read().items():
+        try:
+            found = find_model(model)
+        except EnhanceError as error:
+            raise EnhanceError(f"{key}: {error}; if it is an earlier stage, train that") from error
+        if isinstance(found, Path) and found.resolve() == output.resolve():
+            raise EnhanceError(f"{output} is this run's {key} and would be lost; change --out")
 
 
 def _settings(recipe: Recipe, task: Task, processes: Processes) -> dict[str, Any]:
     """What a checkpoint must share with this run."""
+    weights = task.trained().state_dict().values() if recipe.start_from else ()
     return recipe.model_dump(mode="json", exclude=FREE_TO_CHANGE) | {
-        "the pictures": sum(zlib.crc32(picture.tobytes()) for picture in task.pictures),
+        "the pictures": sum(
+            zlib.crc32(one.tobytes()) for one in task.pictures + task.other_pictures
+        ),
+        "the starting weights": sum(zlib.crc32(one.numpy().tobytes()) for one in weights),
         "the number of processes": processes.count,
     }
+
+
+@contextlib.contextmanager
+def _deferred_signals() -> Iterator[Callable[[], bool]]:
+    """Let the step in hand finish and be saved. Yields whether a signal has come."""
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda one, _: received.append(one))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield lambda: bool(received)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -62,11 +62,17 @@ def load_weights(trained: nn.Module, model: str) -> None:
     for name, values in trained.state_dict().items():
         tensor = stored.pop(name, None) or stored.pop(name.removeprefix("network."), None)
         if tensor is None or tuple(tensor.dims) != values.shape:
-            raise EnhanceError(
-                f"start_from: {model} is not the network that this recipe describes ({name} "
-                "differs); copy `model`, the widths and the switches from the recipe that made it"
-            )
+            raise _another_network(model, name)
         values.copy_(torch.tensor(numpy_helper.to_array(tensor)))
+    if stored:
+        raise _another_network(model, next(iter(stored)))
+
+
+def _another_network(model: str, weight: str) -> EnhanceError:
+    return EnhanceError(
+        f"start_from: {model} is not the network that this recipe describes ({weight} differs); "
+        "copy `model`, the widths and the switches from the recipe that made it"
+    )
 
 
 def _trace(network: nn.Module, inputs: dict[str, Tensor], output: str) -> onnx.ModelProto:

@@ -18,6 +18,7 @@ TIME_CONSTANT = 0.1  # seconds; 99% of a change is followed in half a second
 MAX_GAP = 1.0  # seconds
 # How far a cell's colour has changed, from 0 to 1: noise up to the first, motion from the second.
 STILL, MOVED = 0.012, 0.04
+OUTDATED = 0.05, 0.15  # the same, for when an old local pattern is worse than none
 HALO_REACH = np.ones((5, 5), np.uint8)  # the cells whose correction one moving cell disturbs
 # A jump: some cell changes abruptly, and the field's squared lag grows by a factor, in one frame.
 ABRUPT, JUMP = 0.03, 9.0
@@ -49,6 +50,18 @@ class FieldSmoother:
         return self._last.smoothed
 
 
+def carry_over(field: Floats, made_for: Floats, thumbnail: Floats) -> Floats:
+    """An earlier picture's field, without its local pattern where that would show as a ghost."""
+    before, now = (_shrink(one, field.shape[2], field.shape[3]) for one in (made_for, thumbnail))
+    return _mix(field, _mean(field), _moved(before, now, *OUTDATED))
+
+
+def _moved(before: Floats, now: Floats, still: float, moved: float) -> Floats:
+    """From 0 where a cell and its surroundings are as they were, to 1 where they have changed."""
+    change = cv2.dilate(_change(now, before), HALO_REACH)
+    return cv2.blur(np.clip((change - still) / (moved - still), 0, 1), (3, 3))
+
+
 def _advance(last: _Memory, field: Floats, cells: Floats, stamp: float) -> _Memory | None:
     """The memory after this frame, or None if smoothing must start afresh."""
     # A repeated stamp resets too: a camera that stamps zero must not freeze the correction.
@@ -60,8 +73,7 @@ def _advance(last: _Memory, field: Floats, cells: Floats, stamp: float) -> _Memo
         return None
     mostly_still = anchored or _typical(step) < STILL
 
-    change = cv2.dilate(_change(cells, last.smoothed_cells), HALO_REACH)
-    moved = cv2.blur(np.clip((change - STILL) / (MOVED - STILL), 0, 1), (3, 3))
+    moved = _moved(last.smoothed_cells, cells, STILL, MOVED)
     # Something may only be passing through: wait a frame, and then catch up.
     until = last.stamp if mostly_still and _is_jump(last, field, step, 1 - moved) else stamp
     keep = np.float32(math.exp((last.smoothed_until - until) / TIME_CONSTANT))

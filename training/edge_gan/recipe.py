@@ -9,6 +9,10 @@ from uw_enhance_core.errors import EnhanceError
 from ..recipe import Amount, FootageData, PictureRecipe, Section, Sources
 
 Channels = Annotated[int, Field(gt=0, le=1024, multiple_of=2)]
+NEEDS_CLEAN = (
+    "edge_gan also needs `clean`: a folder of clear, well-coloured pictures, which need not show "
+    "the same scenes. udnet trains without one"
+)
 
 
 class EdgeGanData(FootageData):
@@ -18,10 +22,7 @@ class EdgeGanData(FootageData):
     @classmethod
     def _explain_clean(cls, values: Any) -> Any:
         if isinstance(values, dict) and not values.get("clean"):
-            raise EnhanceError(
-                "edge_gan also needs `clean`: a folder of clear, well-coloured pictures, which "
-                "need not show the same scenes. udnet trains without one"
-            )
+            raise EnhanceError(NEEDS_CLEAN)
         return values
 
 

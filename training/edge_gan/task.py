@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
+from uw_enhance_core.errors import EnhanceError
 from uw_enhance_core.model_file import PICTURE
 
 from ..data import Crops, load_footage, load_validation
@@ -15,7 +16,7 @@ from ..scenes import unpair, without_scenes
 from ..sources import CLEAN
 from ..task import Losses, Task
 from .networks import Discriminator, Generator
-from .recipe import EdgeGanRecipe
+from .recipe import NEEDS_CLEAN, EdgeGanRecipe
 from .veil import veil
 
 
@@ -37,9 +38,12 @@ class EdgeGanTask(Task):
         self._perceptual = PerceptualLoss(recipe.perceptual)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.validation = load_validation(recipe.data, root)
-        clean = load_footage(root, recipe.data.clean, self._crops.shrink, CLEAN)
+        try:
+            clean = load_footage(root, recipe.data.clean, self._crops.shrink, CLEAN)
+        except EnhanceError as error:
+            raise EnhanceError(f"{error}. {NEEDS_CLEAN}") from error
         footage = load_footage(root, recipe.data.footage, self._crops.shrink)
-        self.pictures, self._clean = unpair(
+        self.pictures, self.other_pictures = unpair(
             without_scenes(footage, self.validation.raw),
             without_scenes(clean, self.validation.reference),
         )
@@ -48,7 +52,7 @@ class EdgeGanTask(Task):
         return {"picture": torch.zeros(1, 3, self.working_size, self.working_size)}
 
     def forward(self, rng: np.random.Generator) -> Losses:
-        batches = [self._crops.batch(side, rng) for side in (self.pictures, self._clean)]
+        batches = [self._crops.batch(side, rng) for side in (self.pictures, self.other_pictures)]
         batches.append(veil(batches[1], rng) if self._recipe.identity_veil else batches[1])
         raw, clean, veiled = map(self.on_device, batches)
         enhancer, (degrader, clean_critic, raw_critic) = self.network, self.companions.values()

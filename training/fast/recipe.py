@@ -60,6 +60,10 @@ class FastRecipe(Recipe):
     width: Annotated[int, Field(gt=0, le=512)]
     ssim_weight: Amount
 
+    def models_read(self) -> dict[str, str]:
+        teacher = {} if self.data.teacher is None else {"data.teacher": self.data.teacher}
+        return super().models_read() | teacher
+
     @model_validator(mode="after")
     def _need_turbid_pictures(self) -> "FastRecipe":
         if self.batch.turbid.count and not self.data.turbid:

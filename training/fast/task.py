@@ -34,6 +34,7 @@ class FastTask(Task):
         self._pairs, self.validation = _load(recipe.data, root)
         self.pictures = self._pairs.raw
         self._turbid = load_footage(root, recipe.data.turbid or [], square)
+        self.other_pictures = self._pairs.reference + self._turbid
 
     def example_inputs(self) -> dict[str, Tensor]:
         return {"thumbnail": torch.zeros(1, 3, THUMBNAIL_SIZE, THUMBNAIL_SIZE)}

@@ -44,6 +44,7 @@ class UdnetTask(Task):
         self.validation = load_validation(recipe.data, root)
         footage = load_footage(root, recipe.data.footage, self._crops.shrink)
         self.pictures = without_scenes(footage, self.validation.raw)
+        self.other_pictures = []
 
     def example_inputs(self) -> dict[str, Tensor]:
         picture = torch.zeros(1, 3, self.working_size, self.working_size)

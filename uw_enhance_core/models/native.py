@@ -32,7 +32,7 @@ class NativeModel:
         colour = colour_share(make_thumbnail(frame, self._network.info.working_size))
         white = np.float32(white_level(frame))
         order = np.s_[..., :: -1 if bgr and frame.ndim == 3 else 1]
-        for part in _interleaved_parts(frame.shape[0], frame.shape[1], len(results)):
+        for part in _interleaved_parts(frame.shape[0], frame.shape[1]):
             original = frame[part][order].astype(np.float32) / white
             for result, restored in zip(results, self._restore(original, noise), strict=True):
                 grey = restored @ LUMA
@@ -48,14 +48,18 @@ class NativeModel:
         borders = top, more_rows - top, left, more_columns - left
         padded = cv2.copyMakeBorder(picture, *borders, cv2.BORDER_REFLECT)
         planes = np.stack([padded] * 3 if picture.ndim == 2 else cv2.split(padded))
+        fit = MAX_PASS_PIXELS // planes[0].size  # samples in one pass
+        groups: list[Floats | None] = [None]
+        if noise is not None:
+            groups = [noise[first : first + fit] for first in range(0, len(noise), fit)]
         with self._one_at_a_time:
-            outputs = run_checked(self._network, planes, noise)
+            outputs = np.concatenate([run_checked(self._network, planes, one) for one in groups])
         return (
             outputs[..., top : top + height, left : left + width].clip(0, 1).transpose(0, 2, 3, 1)
         )
 
 
-def _interleaved_parts(height: int, width: int, samples: int) -> list[tuple[slice, slice]]:
+def _interleaved_parts(height: int, width: int) -> list[tuple[slice, slice]]:
     """Every nth row and column, for each offset, so that no part is too large for one pass.
 
     Tiles would each be balanced differently. Each of these parts shows the whole scene.
@@ -63,7 +67,7 @@ def _interleaved_parts(height: int, width: int, samples: int) -> list[tuple[slic
     rows = columns = 1
     while True:
         sides = math.ceil(height / rows), math.ceil(width / columns)
-        if _padded(sides[0]) * _padded(sides[1]) * samples <= MAX_PASS_PIXELS:
+        if _padded(sides[0]) * _padded(sides[1]) <= MAX_PASS_PIXELS:
             offsets = itertools.product(range(rows), range(columns))
             return [np.s_[top::rows, left::columns] for top, left in offsets]
         rows += sides[0] > MIN_SIDE
