@@ -20,8 +20,7 @@ def checkerboard(picture):
     blocks = np.float32(picture[: 2 * height, : 2 * width]).reshape(height, 2, width, 2, 3)
     pattern = (blocks - blocks.mean((1, 3), keepdims=True)).transpose(0, 2, 1, 3, 4)
     # Averaged over patches, so that texture cancels and a fixed pattern stays.
-    patches = (max(1, width // 32), max(1, height // 32))
-    planes = cv2.resize(pattern.reshape(height, width, 12), patches, interpolation=cv2.INTER_AREA)
+    planes = cv2.blur(pattern.reshape(height, width, 12), (32, 32))
     return float(np.sqrt(np.mean(planes**2)))
 
 

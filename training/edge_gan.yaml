@@ -11,7 +11,7 @@ data:
   terms: UIEB is for non-commercial academic use and may not be redistributed.
 design:
   channels: [16, 32, 32, 48, 48, 48]
-losses: {adversarial: 1, cycle: 1, identity: 20}
+losses: {adversarial: 1, cycle: 1, identity: 20, checkerboard: 200}
 identity_veil: true
 perceptual: {weight: 0.003, vgg: timm/vgg16.tv_in1k, block: 2}
 

@@ -43,6 +43,7 @@ class Weights(Section):
     adversarial: Amount = 1.0
     cycle: Amount = 1.0
     identity: Amount = 1.0
+    checkerboard: Amount = 0.0  # not in the paper
 
 
 class EdgeGanRecipe(PictureRecipe):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import l1_loss
+from torch.nn.functional import avg_pool2d, l1_loss, pixel_unshuffle
 
 from uw_enhance_core.errors import EnhanceError
 from uw_enhance_core.model_file import PICTURE
@@ -71,8 +71,10 @@ class EdgeGanTask(Task):
     ) -> Losses:
         """Equations 8 to 12, from one domain to the other. A loss with no weight is skipped."""
         weights, losses = self._recipe.losses, {}
-        if weights.identity:
-            losses["identity"] = weights.identity * l1_loss(there(identity_input), target)
+        if weights.identity or weights.checkerboard:
+            error = there(identity_input) - target
+            losses["identity"] = weights.identity * error.abs().mean()
+            losses["checkerboard"] = weights.checkerboard * _checkerboard(error)
         if not (weights.adversarial or weights.cycle or self._perceptual.weight):
             return losses
         made = there(source)
@@ -87,3 +89,9 @@ class EdgeGanTask(Task):
             real, fake = critic(torch.cat([target, made.detach()])).chunk(2)
             losses["critic"] = (real - 1).square().mean() + fake.square().mean()
         return losses
+
+
+def _checkerboard(error: Tensor) -> Tensor:
+    """How far the four sub-pixels differ, averaged over patches so that texture cancels."""
+    phases = avg_pool2d(pixel_unshuffle(error, 2), 8).unflatten(1, (3, 4))
+    return (phases - phases.mean(2, keepdim=True)).abs().mean()
