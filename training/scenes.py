@@ -11,21 +11,23 @@ from uw_enhance_core.frames import Floats, Frame
 from .data import without_bars
 
 GRID = 32
-SAME_SCENE = (
-    0.5  # correlation of detail: UIEB's pairs are above 0.7, and its other scenes under 0.2
-)
+# A correlation of detail: UIEB's pairs are above 0.7, and its other scenes under 0.2.
+SAME_SCENE = 0.5
 
 log = logging.getLogger(__name__)
 
 
 def without_scenes(pictures: list[Frame], held_out: list[Frame]) -> list[Frame]:
-    if not held_out:
-        return pictures
+    return _drop(pictures, shows_scenes(pictures, held_out)) if held_out else pictures
+
+
+def shows_scenes(pictures: list[Frame], held_out: list[Frame]) -> Frame:
+    """Which pictures must be left out of training."""
     shared: Frame = _same_scene(pictures, held_out).max(axis=1)
     if shared.all():
         raise EnhanceError("every training picture shows a scene from data.validation")
     log.info("leaving out %d pictures that show a validation scene", shared.sum())
-    return _drop(pictures, shared)
+    return shared
 
 
 def unpair(first: list[Frame], second: list[Frame]) -> tuple[list[Frame], list[Frame]]:

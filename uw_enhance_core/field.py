@@ -22,8 +22,17 @@ BLACK = 5 / 255  # darker pixels are grey in any picture
 LANES = 16  # pixels in the widest vector that the pass is compiled to
 
 
+def mix(start: Floats, end: Floats, share: Floats | np.float32) -> Floats:
+    return start + share * (end - start)
+
+
+def blend(start: Floats, end: Floats, share: float) -> Floats:
+    """`mix` by one number, and free at the usual share of 1."""
+    return end if share == 1 else mix(start, end, np.float32(share))
+
+
 def blend_with_identity(field: Floats, strength: float) -> Floats:
-    return field if strength == 1 else IDENTITY + np.float32(strength) * (field - IDENTITY)
+    return blend(IDENTITY, field, strength)
 
 
 def to_mono(field: Floats) -> Floats:
@@ -50,7 +59,7 @@ def keep_grey(field: Floats, thumbnail: Floats) -> Floats:
     gain, offset = to_mono(field)[0]
     neutral = IDENTITY * gain
     neutral[:, 3] = offset
-    return neutral + np.float32(colour) * (field - neutral)
+    return blend(neutral, field, colour)
 
 
 def apply_field(field: Floats, frame: Frame) -> Frame:

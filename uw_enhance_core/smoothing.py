@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .field import BLACK
+from .field import BLACK, mix
 from .frames import Floats
 
 TIME_CONSTANT = 0.1  # seconds; 99% of a change is followed in half a second
@@ -53,7 +53,7 @@ class FieldSmoother:
 def carry_over(field: Floats, made_for: Floats, thumbnail: Floats) -> Floats:
     """An earlier picture's field, without its local pattern where that would show as a ghost."""
     before, now = (_shrink(one, field.shape[2], field.shape[3]) for one in (made_for, thumbnail))
-    return _mix(field, _mean(field), _moved(before, now, *OUTDATED))
+    return mix(field, _mean(field), _moved(before, now, *OUTDATED))
 
 
 def _moved(before: Floats, now: Floats, still: float, moved: float) -> Floats:
@@ -78,9 +78,9 @@ def _advance(last: _Memory, field: Floats, cells: Floats, stamp: float) -> _Memo
     until = last.stamp if mostly_still and _is_jump(last, field, step, 1 - moved) else stamp
     keep = np.float32(math.exp((last.smoothed_until - until) / TIME_CONSTANT))
     field_mean = _mean(field)
-    mean = _mix(field_mean, last.smoothed_mean, keep)
-    smoothed = _mix(_mix(field, last.smoothed, keep), field + (mean - field_mean), moved)
-    smoothed_cells = _mix(cells, last.smoothed_cells, keep * (1 - moved))
+    mean = mix(field_mean, last.smoothed_mean, keep)
+    smoothed = mix(mix(field, last.smoothed, keep), field + (mean - field_mean), moved)
+    smoothed_cells = mix(cells, last.smoothed_cells, keep * (1 - moved))
     return _Memory(stamp, cells, field, until, smoothed, mean, smoothed_cells)
 
 
@@ -131,7 +131,3 @@ def _typical(values: Floats) -> float:
 
 def _mean(planes: Floats) -> Floats:
     return planes.mean(axis=(-2, -1), keepdims=True)
-
-
-def _mix(start: Floats, end: Floats, share: Floats | np.float32) -> Floats:
-    return start + share * (end - start)

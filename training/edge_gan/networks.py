@@ -5,8 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from uw_enhance_core.field import LUMA
-
+from ..luma import luma
 from . import modules
 from .modules import activated, convolution
 from .recipe import Design
@@ -35,8 +34,7 @@ class Generator(nn.Module):
     def forward(self, picture: Tensor) -> Tensor:
         features = 2 * picture - 1
         if self.edge_input:
-            grey = (features * picture.new_tensor(LUMA)[:, None, None]).sum(1, keepdim=True)
-            features = torch.cat([features, modules.laplacian(grey)], 1)
+            features = torch.cat([features, modules.laplacian(luma(features))], 1)
         features, skips = self.stem(features), []
         for stage in self.encoder:
             features = stage(features)

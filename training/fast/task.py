@@ -13,7 +13,7 @@ from uw_enhance_core.errors import EnhanceError
 from uw_enhance_core.model_file import COLOUR_FIELD
 
 from ..data import Pairs, load_footage, load_pairs, load_validation, square
-from ..scenes import without_scenes
+from ..scenes import shows_scenes
 from ..task import Losses, Task
 from .examples import Examples
 from .field_ops import apply_field
@@ -58,8 +58,7 @@ def _load(data: FastData, root: Path) -> tuple[Pairs, Pairs]:
         taught = tqdm(map(teacher, raw), "teacher", len(raw), disable=None, leave=False)
         pairs = Pairs(raw, list(taught))
     if validation.raw:
-        kept = {id(one) for one in without_scenes(pairs.raw, validation.raw)}
-        return _select(pairs, [id(one) in kept for one in pairs.raw]), validation
+        return _select(pairs, list(~shows_scenes(pairs.raw, validation.raw))), validation
     every = data.validate_every
     held_out = [bool(every) and index % every == 0 for index in range(len(pairs.raw))]
     if all(held_out):

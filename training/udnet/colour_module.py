@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uw_enhance_core.field import LUMA
-
 TINY = 1e-4
 SAMPLE_SIDE = 64
 CLIPPED_SAMPLES = 20  # at each end of a stretch: 0.5%
@@ -75,10 +73,6 @@ def stretch(planes: Tensor) -> Tensor:
     spare = (MIN_RANGE - (high - low)).relu() / 2
     low = (low - spare).relu()
     return ((planes - low) / (high - low).clamp(min=MIN_RANGE)).clamp(0, 1)
-
-
-def luma(picture: Tensor) -> Tensor:
-    return (picture * picture.new_tensor(LUMA)[:, None, None]).sum(1, keepdim=True)
 
 
 def _ends(planes: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,8 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from .colour_module import luma, stretch
+from ..luma import luma
+from .colour_module import stretch
 
 MID_GREY = 0.47
 

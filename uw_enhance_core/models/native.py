@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..backends import Network, run_checked
-from ..field import LUMA, colour_share
+from ..field import LUMA, blend, colour_share
 from ..frames import Floats, Frame, white_level
 from ..model_file import MIN_SIDE, SIDE_MULTIPLE
 from ..thumbnail import make_thumbnail
@@ -36,8 +36,8 @@ class NativeModel:
             original = frame[part][order].astype(np.float32) / white
             for result, restored in zip(results, self._restore(original, noise), strict=True):
                 grey = restored @ LUMA
-                restored = grey if frame.ndim == 2 else _mix(grey[..., None], restored, colour)
-                result[part][order] = np.rint(_mix(original, restored, strength) * white)
+                restored = grey if frame.ndim == 2 else blend(grey[..., None], restored, colour)
+                result[part][order] = np.rint(blend(original, restored, strength) * white)
         return results
 
     def _restore(self, picture: Floats, noise: Floats | None) -> Floats:
@@ -76,7 +76,3 @@ def _interleaved_parts(height: int, width: int) -> list[tuple[slice, slice]]:
 
 def _padded(side: int) -> int:
     return max(MIN_SIDE, math.ceil((side + 2 * MARGIN) / SIDE_MULTIPLE) * SIDE_MULTIPLE)
-
-
-def _mix(start: Floats, end: Floats, share: float) -> Floats:
-    return end if share == 1 else start + np.float32(share) * (end - start)

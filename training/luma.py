@@ -1,0 +1,9 @@
+"""The brightness of a batch of RGB pictures."""
+
+from torch import Tensor
+
+from uw_enhance_core.field import LUMA
+
+
+def luma(picture: Tensor) -> Tensor:
+    return (picture * picture.new_tensor(LUMA)[:, None, None]).sum(1, keepdim=True)
