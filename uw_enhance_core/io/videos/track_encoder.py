@@ -5,13 +5,13 @@ from fractions import Fraction
 from typing import Any
 
 import av
-import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from ...frames import Frame
 from .file_types import H264, H265, MATROSKA, MOV, MP4, MPEG2, Codec, FileType
 from .reading import Orientation, bits_of, side_data, to_rgb
+from .yuv import MATRICES, fill_yuv420
 
 RGB_MATRIX, BT601_MATRIX, LIMITED_RANGE, FULL_RANGE = 0, 6, 1, 2  # FFmpeg's codes
 # AVI pads with an empty frame for every tick of its clock. The others take a tick for a frame.
@@ -72,6 +72,8 @@ class TrackEncoder:
         clock = 1 / rate if kind.muxer in ONE_TICK_A_FRAME else source.time_base
         self._last_tick: int | None = None
         self.stream.time_base = context.time_base = clock
+        is_plain = context.pix_fmt == "yuv420p" and not (self._deep or interlaced)
+        self._is_usual = is_plain and context.colorspace in MATRICES and not (width | height) % 2
         self._converter, self._copier = VideoReformatter(), VideoReformatter()
 
     def upright_rgb(self, frame: Any) -> Frame:
@@ -81,20 +83,36 @@ class TrackEncoder:
     def encode(self, rgb: Frame, original: Any, time: int) -> list[Any]:
         context = self.stream.codec_context
         rgb = self._orientation.undo(rgb) if self._keeps_grid else rgb
-        if self._inherits:
-            frame = self._copier.reformat(original, context.width, context.height, self._rgb_format)
-            frame.make_writable()
-            frame.to_ndarray()[:], frame.pict_type = rgb, PictureType.NONE
-        else:
-            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), self._rgb_format)
-        frame.colorspace = context.colorspace  # PyAV 17 ignores BT.2020 as `dst_colorspace`
-        frame = self._converter.reformat(
-            frame, format=context.pix_fmt, dst_color_range=context.color_range
-        )
+        frame = (self._by_our_loop if self._is_usual else self._by_ffmpeg)(rgb, original)
         tick = round(time * original.time_base / context.time_base)
         self._last_tick = tick if self._last_tick is None else max(tick, self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, context.time_base
         return self.stream.encode(frame)
+
+    def _by_our_loop(self, rgb: Frame, original: Any) -> Any:
+        context = self.stream.codec_context
+        frame = self._new_frame(original, context.pix_fmt)
+        frame.colorspace, frame.color_range = context.colorspace, context.color_range
+        fill_yuv420(frame, rgb, context.colorspace, context.color_range == FULL_RANGE)
+        return frame
+
+    def _by_ffmpeg(self, rgb: Frame, original: Any) -> Any:
+        context = self.stream.codec_context
+        frame = self._new_frame(original, self._rgb_format)
+        frame.to_ndarray()[:] = rgb
+        frame.colorspace = context.colorspace  # PyAV 17 ignores BT.2020 as `dst_colorspace`
+        return self._converter.reformat(
+            frame, format=context.pix_fmt, dst_color_range=context.color_range
+        )
+
+    def _new_frame(self, original: Any, format: str) -> Any:
+        context = self.stream.codec_context
+        if not self._inherits:
+            return av.VideoFrame(context.width, context.height, format)
+        frame = self._copier.reformat(original, context.width, context.height, format)
+        frame.make_writable()
+        frame.pict_type = PictureType.NONE
+        return frame
 
 
 def _pixel_format(frame: Any, width: int, height: int, codec: Codec) -> str:
