@@ -36,23 +36,24 @@ class Aligner:
 
     def __init__(self, shape: tuple[int, ...], size: WorkingSize) -> None:
         self._size = size
-        self._pixels = np.dstack([*np.indices(shape, np.float32)][::-1])
+        self._pixels = np.indices(shape, np.float32, sparse=True)[::-1]
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
         self._flow.setPatchSize(PATCH_SIDE)
         self._flow.setPatchStride(PATCH_STRIDE)
         self._flow.setGradientDescentIterations(ITERATIONS)
 
-    def __call__(self, now: Frame, before: Frame) -> Floats:
-        """From two guides, the (x, y) at which each working pixel lay before."""
+    def __call__(self, now: Frame, before: Frame) -> list[Floats]:
+        """From two guides, the x and the y at which each working pixel lay before."""
         # The flow reaches about 20 pixels, so the whole view's shift is taken out first.
-        coarse = (averaged(one, HALF) - np.float32(128) for one in (now, before))
+        coarse = (averaged(one, HALF) - 128 for one in (now, before))
         shift, peak = cv2.phaseCorrelate(*coarse)
         x, y = (round(one * HALF) if peak > LEAST_PEAK else 0 for one in shift)
         motion = self._flow.calc(now, np.roll(before, (-y, -x), (0, 1)), None)
         # Smoothed, it cannot bend to fit noise.
         across, down = (self._size.around(one, FLOW_BLUR, HALF) for one in cv2.split(motion))
-        return spread(cv2.merge([across + x, down + y]) * HALF, COARSE) + self._pixels
+        columns, rows = self._pixels
+        return [spread((across + x) * HALF) + columns, spread((down + y) * HALF) + rows]
 
 
 def standing_out(picture: Floats, side: int = SPECK_SIDE) -> Floats:

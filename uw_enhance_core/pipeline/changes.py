@@ -7,6 +7,7 @@ import numpy as np
 
 from ..frames import Floats, Frame
 from ..support.array_steps import dilate
+from ..support.compiled import compiled
 from .alignment import HALF, SPECK_SIDE, WINDOW, bands, standing_out, typical
 from .field import ramp
 from .working_size import WorkingSize, averaged, spread
@@ -26,6 +27,7 @@ EMPTY_CHANGE = 0.1  # times the noise: shapes that change less are open water
 SLIPPED, STEADY = 0.7, 0.3  # the frame's pixels by which the memory lies beside a surface
 FAINT_SLOPES = 0.3  # their energy, under which a slip cannot be measured
 CHANCE, RIPPLE_CHANCE = 0.25, 40.0  # how far noise and sun ripples follow slopes by chance
+ARRIVED, LEFT, SUDDEN = 1, 2, 4  # the bits of a pixel's mark
 
 
 def noise_in(picture: Floats, size: WorkingSize) -> float:
@@ -46,16 +48,40 @@ class Specks(NamedTuple):
 
 def find_specks(seen: Floats, recalled: Floats, last_seen: Floats, size: WorkingSize) -> Specks:
     change, rise = size.blur(seen - recalled, GRAIN), standing_out(seen)
-    limit = spread(SPECK_CHANGE * (typical(np.abs(change)) + 0.1))
-    arrived = (change > limit) & (rise > 0.5 * change) & (change > 0.35 * rise)
-    arrived &= rise > spread(SPECK_RISE * typical(rise))
-    # Burnt-in text and dirt move against the scene too, but were at this very pixel before.
-    arrived &= seen - last_seen > 0.4 * change
-    # A tag's white, a pixel out of place, looks like a speck. But it has black beside it.
+    limits = spread(SPECK_CHANGE * (typical(np.abs(change)) + 0.1))
+    least_rises = spread(SPECK_RISE * typical(rise))
     hollows = cv2.morphologyEx(seen, cv2.MORPH_BLACKHAT, np.ones((SPECK_SIDE,) * 2, np.uint8))
-    arrived &= (change > dilate(hollows, 5)) | (seen - dilate(recalled, 3) > 0.45 * rise)
-    left = (change < -limit) & (standing_out(recalled) > -0.5 * change)
-    return Specks(_grown(arrived), _grown(left), rise, np.abs(change) > limit)
+    now = seen, rise, least_rises, dilate(hollows, 5)
+    before = last_seen, standing_out(recalled), dilate(recalled, 3)
+    _mark(change, limits, *now, *before, marks := np.empty(seen.shape, np.uint8))
+    return Specks(_grown(marks & ARRIVED), _grown(marks & LEFT), rise, marks & SUDDEN > 0)
+
+
+@compiled(fastmath=True)
+def _mark(
+    changes: Floats,
+    limits: Floats,
+    seen: Floats,
+    rises: Floats,
+    least_rises: Floats,
+    hollows: Floats,
+    last_seen: Floats,
+    old_rises: Floats,
+    old_peaks: Floats,
+    marks: Frame,
+) -> None:
+    f = np.float32
+    for y in range(len(seen)):
+        for x in range(seen.shape[1]):
+            change, limit, rise = changes[y, x], limits[y, x], rises[y, x]
+            arrived = (change > limit) & (rise > f(0.5) * change) & (change > f(0.35) * rise)
+            arrived &= rise > least_rises[y, x]
+            # Burnt-in text and dirt move against the scene too, but were at this very pixel before.
+            arrived &= seen[y, x] - last_seen[y, x] > f(0.4) * change
+            # A tag's white, a pixel out of place, looks like a speck. But it has black beside it.
+            arrived &= (change > hollows[y, x]) | (seen[y, x] - old_peaks[y, x] > f(0.45) * rise)
+            left = (change < -limit) & (old_rises[y, x] > f(-0.5) * change)
+            marks[y, x] = ARRIVED * arrived + LEFT * left + SUDDEN * (abs(change) > limit)
 
 
 def trust(
@@ -111,4 +137,4 @@ def _slip(texture: Floats, change: Floats, unrest: Floats, size: WorkingSize) ->
 
 
 def _grown(mask: Frame) -> Frame:
-    return dilate(mask.view(np.uint8), 3).view(bool)
+    return dilate(mask, 3) > 0

@@ -10,9 +10,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from ..frames import Floats, Frame, white_level
-from ..support.array_steps import stretch
 from ..support.compiled import compiled
 from ..support.parallel import for_row_bands
+from .plane_filters import enlarged, shrunk
 
 # Single precision, or the loops would be compiled in double.
 MIDDLE, SWING = np.float32(128), np.float32(120)  # the result's levels, in 8 bits
@@ -46,27 +46,26 @@ def swung(value: Floats, level: np.float32) -> Floats:
     return (MIDDLE + SWING * curved) * level + HALF
 
 
-@functools.singledispatch
 def block_means(grey: Frame, step: int) -> Floats:
     """In 8-bit levels, over squares of `step` pixels."""
-    means = np.empty((len(grey) // step, grey.shape[1] // step), np.float32)
-    _sum_blocks(grey, step, np.float32(255 / white_level(grey) / step**2), means)
-    return means
+    means = shrunk(grey, step, step)
+    return means / 257 if grey.dtype == np.uint16 else means
 
 
 @functools.singledispatch
 def slope_means(grey: Frame, side: int) -> list[Floats]:
     """The softened frame's `slope_terms` across each 2x2 square, over squares of `side` pixels."""
-    means = np.empty((TERMS, len(grey) // side, grey.shape[1] // side), np.float32)
-    _sum_slopes(grey, np.float32(white_level(grey) / 255), side // 2, means)
-    return list(means)
+    sums, step = np.zeros((len(grey) // side, TERMS, grey.shape[1] // 2), np.float32), side // 2
+    _sum_slopes(grey, np.float32(white_level(grey) / 255), step, sums)
+    means = shrunk(sums.reshape(-1, sums.shape[2]), 1, step) / step
+    return [means[term::TERMS] for term in range(TERMS)]
 
 
 @functools.singledispatch
 def composed(grey: Frame, gain: Floats, band: Floats) -> Frame:
     """`swung(softened * gain + band)`, with the last two stretched to the frame's size."""
     result, level = np.empty_like(grey), np.float32(white_level(grey) / 255)
-    gain, band = (stretch(one, len(one), grey.shape[1]) for one in (gain, band))
+    gain, band = (enlarged(one, 1, len(grey) // len(one)) for one in (gain, band))
     work = functools.partial(_compose_rows, grey, gain, band, level, result)
     for_row_bands(work, len(grey), grey.size)
     return result
@@ -83,25 +82,13 @@ def corrected(grey: Frame, gain: Floats, offset: Floats, step: int) -> Frame:
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _sum_blocks(grey: Frame, step: int, scale: np.float32, means: Floats) -> None:
-    columns = np.empty(grey.shape[1], np.float32)
-    for row in range(len(means)):
-        columns[:] = 0
-        for y in range(row * step, (row + 1) * step):
-            for x in range(len(columns)):
-                columns[x] += np.float32(grey[y, x])
-        _sum_runs(columns, step, scale, means[row])
-
-
-@compiled(fastmath=True, error_model="numpy")
-def _sum_slopes(grey: Frame, level: np.float32, step: int, means: Floats) -> None:
+def _sum_slopes(grey: Frame, level: np.float32, step: int, sums: Floats) -> None:
+    """Down each column, for each band of `step` squares."""
     width = grey.shape[1] // 2
     upper, lower = np.empty(2 * width, np.float32), np.empty(2 * width, np.float32)
     scratch = np.empty(2 * width + 2, np.float32)
     falling, rising = np.empty(width, np.float32), np.empty(width, np.float32)
-    sums = np.empty((TERMS, width), np.float32)
-    for row in range(means.shape[1]):
-        sums[:] = 0
+    for row in range(len(sums)):
         for y in range(row * step, (row + 1) * step):
             _soften_row(grey, 2 * y, level, scratch, upper)
             _soften_row(grey, 2 * y + 1, level, scratch, lower)
@@ -111,9 +98,7 @@ def _sum_slopes(grey: Frame, level: np.float32, step: int, means: Floats) -> Non
             for x in range(width):
                 terms = slope_terms(falling[x], rising[x])
                 for term in range(TERMS):
-                    sums[term, x] += terms[term]
-        for term in range(TERMS):
-            _sum_runs(sums[term], step, np.float32(1 / step**2), means[term, row])
+                    sums[row, term, x] += terms[term]
 
 
 @compiled(fastmath=True, error_model="numpy")
@@ -127,14 +112,6 @@ def _soften_row(grey: Frame, y: int, level: np.float32, scratch: Floats, row: Fl
     scratch[0], scratch[-1] = scratch[2], scratch[-3]
     for x in range(len(row)):
         row[x] = side * (scratch[x] + scratch[x + 2]) + centre * scratch[x + 1]
-
-
-@compiled(fastmath=True, error_model="numpy")
-def _sum_runs(values: Floats, length: int, scale: np.float32, sums: Floats) -> None:
-    sums[:] = 0
-    for place in range(length):
-        for i in range(len(sums)):
-            sums[i] += scale * values[np.uintp(i * length + place)]
 
 
 @compiled(fastmath=True, error_model="numpy")

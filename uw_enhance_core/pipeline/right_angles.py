@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..frames import Floats, Frame
-from ..support.array_steps import dilate, gaussian_blur
+from ..support.array_steps import dilate
 from .field import ramp
 from .full_size import block_means, slope_means
+from .plane_filters import blurred
 from .working_size import averaged
 
 # Lengths are the frame's own pixels, since those decide how small a tag can be read.
@@ -28,7 +29,7 @@ def right_angles(grey: Frame) -> Floats:
     """From 0 to 1, for each SQUARE of a frame."""
 
     def around(squares: Floats) -> Floats:
-        return gaussian_blur(squares, WINDOW / SQUARE)
+        return blurred(squares, WINDOW / SQUARE)
 
     slope, cosine, sine, cosine_4, sine_4 = map(around, slope_means(grey, SQUARE))
     # With its angle doubled, a slope agrees with parallel ones. Doubled again, with crossing ones.
@@ -37,14 +38,14 @@ def right_angles(grey: Frame) -> Floats:
     share = (crossing - PARALLEL_SHARE * parallel) / (slope + FAINT)
 
     step = SQUARE // 2
-    smooth = gaussian_blur(block_means(grey, step), SHAPES / step)
-    height = around(averaged(np.abs(smooth - gaussian_blur(smooth, 2 * SHAPES / step)), 2))
+    smooth = blurred(block_means(grey, step), SHAPES / step)
+    height = around(averaged(np.abs(smooth - blurred(smooth, 2 * SHAPES / step)), 2))
     fine = (slope + FAINT) / (height + FLAT)
     fine = np.minimum(fine / LEAST_FINE, MOST_FINE / fine)
     score = share + FINE_WEIGHT * _shortfall(fine) + STEEP_WEIGHT * _shortfall(slope / STEEP)
     large = dilate(ramp(share, *LARGE_SHARE) * ramp(slope, *LARGE_SLOPE), 2 * LARGE_MARGIN + 1)
     found = np.maximum(ramp(score, LEAST, SURE), large)
-    return gaussian_blur(dilate(found, 2 * MARGIN + 1), EDGE / SQUARE)
+    return blurred(dilate(found, 2 * MARGIN + 1), EDGE / SQUARE)
 
 
 def _shortfall(ratio: Floats) -> Floats:

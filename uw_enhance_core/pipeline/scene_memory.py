@@ -12,6 +12,7 @@ import numpy as np
 
 from ..frames import Floats, Frame, white_level
 from ..support.array_steps import median, to_grey
+from ..support.compiled import compiled
 from .alignment import MIN_SIDE, Aligner, guide
 from .changes import REGION, find_specks, noise_in, trust
 from .full_size import block_means, corrected
@@ -72,28 +73,56 @@ def _next_scene(
 ) -> RememberedScene:
     noise = noise_in(seen, size)
     places = align(guide(seen, noise, size), scene.guide)
-    recalled = cv2.remap(scene.picture, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
-    speck_frames = cv2.remap(
-        scene.speck_frames, places, None, cv2.INTER_NEAREST, borderValue=UNSEEN
-    )
+    recalled = cv2.remap(scene.picture, *places, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+    speck_frames = cv2.remap(scene.speck_frames, *places, cv2.INTER_NEAREST, borderValue=UNSEEN)
     known = speck_frames != UNSEEN
-    cells = places[1::COARSE, 1::COARSE] / COARSE - 1 / COARSE
-    frames = cv2.remap(scene.frames, cells, None, cv2.INTER_LINEAR)
+    cells = ((one[1::COARSE, 1::COARSE] - 1) / COARSE for one in places)
+    frames = cv2.remap(scene.frames, *cells, cv2.INTER_LINEAR)
     frames = frames.clip(0, MAX_SECONDS / max(elapsed, 1e-3))
     recalled = _relit(recalled, seen, size)
 
     specks = find_specks(seen, recalled, scene.last_seen, size)
     arrived = specks.arrived & known
-    speck_frames = np.minimum(speck_frames + 1, SPECK_FRAMES) * arrived
-    change = (seen - recalled) * (known & ~specks.left)
-    to_average, to_hide = trust(recalled, change * ~arrived, noise, size)
+    speck_frames = cv2.min(speck_frames + 1, SPECK_FRAMES) * arrived.view(np.uint8)
+    change = _difference(seen, recalled, known & ~specks.left)
+    calm_change = _difference(seen, recalled, known & ~(specks.left | arrived))
+    to_average, to_hide = trust(recalled, calm_change, noise, size)
     averaging = frames / (frames + 1) * to_average
-    picture = seen - spread(averaging) * change * ~(arrived | specks.sudden)
-    # No darker than its surroundings, or a grain that a dark fish uncovers would become fish.
-    glint = np.minimum(change, specks.rise)
-    picture -= spread(to_hide) * glint * (arrived & (speck_frames < SPECK_FRAMES))
+    shares = spread(averaging), spread(to_hide)
+    picture = _mixed(seen, change, specks.rise, specks.sudden, speck_frames, *shares)
     frames = np.minimum(1 / (1 - averaging), MAX_FRAMES)
     return RememberedScene(picture, guide(picture, noise, size), frames, speck_frames, seen)
+
+
+@compiled(fastmath=True)
+def _difference(seen: Floats, recalled: Floats, counted: Frame) -> Floats:
+    change = np.empty_like(seen)
+    for y in range(len(seen)):
+        for x in range(seen.shape[1]):
+            change[y, x] = (seen[y, x] - recalled[y, x]) * counted[y, x]
+    return change
+
+
+@compiled(fastmath=True)
+def _mixed(
+    seen: Floats,
+    change: Floats,
+    rise: Floats,
+    sudden: Frame,
+    speck_frames: Frame,
+    to_average: Floats,
+    to_hide: Floats,
+) -> Floats:
+    """The frame, less its shares of the change and of each new speck."""
+    picture = np.empty_like(seen)
+    for y in range(len(seen)):
+        for x in range(seen.shape[1]):
+            age = speck_frames[y, x]
+            calm = to_average[y, x] * change[y, x] * ((age == 0) & ~sudden[y, x])
+            # No darker than its surroundings, or a grain that a dark fish uncovers would be fish.
+            glint = min(change[y, x], rise[y, x]) * ((age > 0) & (age < SPECK_FRAMES))
+            picture[y, x] = seen[y, x] - calm - to_hide[y, x] * glint
+    return picture
 
 
 def _relit(recalled: Floats, seen: Floats, size: WorkingSize) -> Floats:
@@ -108,10 +137,27 @@ def _relit(recalled: Floats, seen: Floats, size: WorkingSize) -> Floats:
 def _put_back(scene: RememberedScene, grey: Frame, strength: float, size: WorkingSize) -> Frame:
     """The frame as remembered, with its own detail wherever that is finer than the memory's."""
     confirmed = spread((scene.frames - 1) * (LIFT / (MAX_FRAMES - 1)))
-    detail = scene.picture - size.blur(scene.picture, LIFTED)
-    lift = (confirmed * detail).clip(-MAX_LIFT, MAX_LIFT)
-    correction = (scene.picture + lift - scene.last_seen) * strength
-    # A hidden speck's finer detail goes with it.
-    hidden = ((scene.speck_frames > 0) & (correction < -1)).astype(np.float32)
-    offset = (correction + hidden * scene.last_seen) * (white_level(grey) / 255)
-    return corrected(grey, 1 - hidden, offset, size.step)
+    planes = scene.picture, size.blur(scene.picture, LIFTED), scene.last_seen, scene.speck_frames
+    units = np.float32(strength), np.float32(white_level(grey) / 255)
+    return corrected(grey, *_gain_and_offset(*planes, confirmed, *units), size.step)
+
+
+@compiled(fastmath=True)
+def _gain_and_offset(
+    picture: Floats,
+    smooth: Floats,
+    seen: Floats,
+    speck_frames: Frame,
+    confirmed: Floats,
+    strength: np.float32,
+    level: np.float32,
+) -> tuple[Floats, Floats]:
+    gain, offset, most = np.empty_like(seen), np.empty_like(seen), np.float32(MAX_LIFT)
+    for y in range(len(seen)):
+        for x in range(seen.shape[1]):
+            lift = min(max(confirmed[y, x] * (picture[y, x] - smooth[y, x]), -most), most)
+            correction = (picture[y, x] + lift - seen[y, x]) * strength
+            # A hidden speck's finer detail goes with it.
+            hidden = (speck_frames[y, x] > 0) & (correction < np.float32(-1))
+            gain[y, x], offset[y, x] = not hidden, (correction + hidden * seen[y, x]) * level
+    return gain, offset

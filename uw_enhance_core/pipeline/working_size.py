@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ..frames import Floats, Frame
-from ..support.array_steps import enlarge, extend, gaussian_blur, shrink
+from ..support.array_steps import extend
+from .plane_filters import blurred, enlarged, shrunk
 
 WORKING_SIDE = 640  # lengths are pixels at this size; a larger frame is averaged down to about it
 COARSE = 4  # wide blurs run on a grid this much coarser
@@ -28,10 +28,11 @@ class WorkingSize(NamedTuple):
 
     def whole_cells(self, grey: Frame) -> Frame:
         """Extended to an even number of cells each way."""
-        return extend(grey, *(-side % (2 * self.cell) for side in grey.shape))
+        missing = [-side % (2 * self.cell) for side in grey.shape]
+        return extend(grey, *missing) if any(missing) else grey
 
     def blur(self, picture: Floats, deviation: float) -> Floats:
-        return gaussian_blur(picture, deviation * self.scale)
+        return blurred(picture, deviation * self.scale)
 
     def around(self, picture: Floats, deviation: float, step: int = COARSE) -> Floats:
         """The mean around each cell of the coarse grid, which is `step` of the picture's pixels."""
@@ -43,13 +44,11 @@ class WorkingSize(NamedTuple):
 
 
 def averaged(picture: Floats, step: int = COARSE) -> Floats:
-    if step == 1:
-        return picture
-    return shrink(picture, picture.shape[0] // step, picture.shape[1] // step)
+    return shrunk(picture, step, step)
 
 
 def spread(picture: Floats, step: int = COARSE) -> Floats:
-    return picture if step == 1 else enlarge(picture, step, cv2.INTER_LINEAR)
+    return enlarged(picture, step, step)
 
 
 def exceeding(amount: Floats, limit: Floats | float, steepness: int = 1) -> Floats:

@@ -27,11 +27,6 @@ def shrink(planes: Floats, rows: int, columns: int) -> Floats:
     return small.reshape(*planes.shape[:-2], rows, columns)
 
 
-@singledispatch
-def enlarge(plane: Frame, factor: int, interpolation: int) -> Frame:
-    return cv2.resize(plane, None, fx=factor, fy=factor, interpolation=interpolation)
-
-
 def resize(planes: Floats, side: int) -> Floats:
     """To a square, over the last two axes: by area averages if smaller, and otherwise linearly."""
     if planes.shape[-2:] == (side, side):

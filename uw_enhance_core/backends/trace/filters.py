@@ -37,12 +37,6 @@ def _stretch(values: Any, rows: int, columns: int) -> Any:
     )
 
 
-@array_steps.enlarge.register(Tensor)
-def _enlarge(plane: Any, factor: int, interpolation: int) -> Any:
-    large = separable(plane, lambda line: array_steps.enlarge(line, factor, interpolation))
-    return to_levels(large, plane) if plane.dtype == np.uint8 else large
-
-
 @array_steps.box_blur.register(Tensor)
 def _box_blur(plane: Any, side: int) -> Any:
     return separable(plane, lambda line: array_steps.box_blur(line, side))

@@ -10,11 +10,11 @@ import numpy as np
 
 from ...frames import Floats, to_levels
 from ...models.network import run_checked
-from ...pipeline import full_size
+from ...pipeline import full_size, plane_filters
 from ...pipeline.fused_pass import apply_field
 from ...pipeline.thumbnail import TAPS, make_thumbnail, taps
 from ...pipeline.working_size import averaged
-from ...support.array_steps import stretch
+from ...support.array_steps import shrink, stretch
 from .filters import separable
 from .network import copy_network
 from .tensor import Tensor
@@ -69,9 +69,19 @@ def _at_every_pixel(field: Any, height: int, width: int) -> list[Any]:
     return [start[i].take(above, 0) + shares * rise[i].take(above, 0) for i in range(terms)]
 
 
-@full_size.block_means.register(Tensor)
-def _block_means(grey: Any, step: int) -> Any:
-    return averaged(grey.astype(np.float32), step)
+@plane_filters.blurred.register(Tensor)
+def _blurred(plane: Any, deviation: float) -> Any:
+    return separable(plane, lambda line: plane_filters.blurred(line, deviation))
+
+
+@plane_filters.shrunk.register(Tensor)
+def _shrunk(plane: Any, down: int, across: int) -> Any:
+    return shrink(plane.astype(np.float32), plane.shape[0] // down, plane.shape[1] // across)
+
+
+@plane_filters.enlarged.register(Tensor)
+def _enlarged(plane: Any, down: int, across: int) -> Any:
+    return stretch(plane, plane.shape[0] * down, plane.shape[1] * across)
 
 
 @full_size.slope_means.register(Tensor)
