@@ -40,7 +40,7 @@ def test_layout_channel_order_and_depth_do_not_change_the_result(model, raw):
     for view in (bgr[..., ::-1], np.asfortranarray(raw), np.repeat(raw, 2, axis=1)[:, ::2]):
         assert np.array_equal(enhance(view), expected)
     assert difference(enhance(bgr, bgr=True)[..., ::-1], expected).max() <= 1
-    assert np.abs(enhance(raw * np.uint16(257)) / 257 - expected).max() < 0.6
+    assert np.abs(enhance(raw * np.uint16(257)) / 257 - expected).max() < 0.8
 
 
 @pytest.mark.parametrize("model", MODELS)

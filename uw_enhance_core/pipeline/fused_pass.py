@@ -1,18 +1,34 @@
 """Apply the colour field to every pixel, in one pass over the frame."""
 
 import functools
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from ..frames import Floats, Frame, white_level
+from ..frames import Floats, Frame, to_8_bits, white_level
 from ..support.array_steps import surely
 from ..support.compiled import compiled
+from ..support.lanes import (
+    LANE_TYPES,
+    LANES,
+    as_fractions,
+    load,
+    load_pixels,
+    spread,
+    store,
+    store_pixels,
+)
 from ..support.parallel import for_row_bands
 from .field import IDENTITY, OFFSETS, blend, colour_share, mix, to_mono
 from .stage import Stage, View
 
-LANES = 16  # pixels in the widest vector that the pass is compiled to
+MARGIN = 0.01  # of white: room for rounding
+MIN_BITS = 2  # after the point, for 8-bit frames. That leaves room for gains that add up to 32
 NO_LIFT = np.zeros((1, 1), np.float32)
+
+register_jitable(mix)
 
 
 class FusedPass(Stage):
@@ -40,129 +56,155 @@ def _keep_grey(field: Floats, thumbnail: Floats) -> Floats:
     return mix(IDENTITY * mono[0, 0] + OFFSETS * mono[0, 1], field, colour)
 
 
+class Axis(NamedTuple):
+    """Where a row or a column of pixels lies among the centres of the cells."""
+
+    before: Frame  # each pixel's last centre
+    fractions: Frame  # each pixel's share of the way to the next
+    starts: Frame  # each centre's first pixel, and then the length
+
+
 @functools.singledispatch
 def apply_field(field: Floats, frame: Frame, lift: Floats | None = None) -> Frame:
     """Transform every pixel of a contiguous frame. The field's channels match the frame's.
 
     `lift` is a plane of any size, which is interpolated as the field is, and added to each channel.
+    An 8-bit frame is worked in 16-bit fixed point, which takes half the instructions.
     """
-    field = np.ascontiguousarray(field)
+    field, lift = np.ascontiguousarray(field), NO_LIFT if lift is None else lift
     height, width = frame.shape[:2]
-    white = np.float32(white_level(frame))
-    result = np.empty_like(frame)
-    _, inputs, rows, columns = field.shape
-    starts = _span_starts(width, columns)
-    ramps = np.empty((rows, columns + 1, 2, len(field), inputs), np.float32)
+    white, lane_type = white_level(frame), LANE_TYPES[frame.itemsize]
+    bits = _bits_after_point(field, lift, white)
+    if bits < MIN_BITS and frame.dtype == np.uint8:
+        return to_8_bits(apply_field(field, frame.astype(np.uint16) * 257, lift))
+
     # numba takes a tuple's length as a constant, and so unrolls the loops over channels.
     channels = tuple(range(len(field)))
-    _fill_ramps(field, starts, channels, white, ramps)
-    source, target = frame.reshape(height, -1), result.reshape(height, -1)
-    lift = NO_LIFT if lift is None else lift * white
-    tables = starts, ramps.reshape(rows, -1), _span_starts(width, lift.shape[1]), lift
-    work = functools.partial(_transform_rows, source, target, *tables, channels, white)
+    cells = np.zeros((field.shape[2], field[:, :, 0].size + LANES), lane_type)
+    _fill_cells(field, channels, white, bits, cells)
+    lifts = np.rint(lift * (white << bits)).astype(lane_type, order="C")
+    grids = [
+        (_axis(height, rows, lane_type), _axis(width, columns, lane_type))
+        for rows, columns in (field.shape[2:], lift.shape)
+    ]
+    result = np.empty_like(frame)
+    source, target = frame.reshape(-1), result.reshape(-1)
+    work = functools.partial(_transform_rows, source, target, cells, lifts, *grids, channels, bits)
     for_row_bands(work, height, height * width)
     return result
 
 
+def cell_positions(length: int, cells: int) -> Floats:
+    return np.clip((np.arange(length) + 0.5) * cells / length - 0.5, 0, cells - 1)
+
+
+def _bits_after_point(field: Floats, lift: Floats, white: int) -> int:
+    """As many as leave room for any level, and for any step between two cells."""
+    reach = max(np.abs(field).sum(axis=1).max(), field.max() - field.min()) + 2 * np.abs(lift).max()
+    return max(white.bit_length() - 1 - math.frexp(reach + MARGIN)[1], 0)
+
+
 @functools.lru_cache
-def _span_starts(width: int, columns: int) -> Frame:
-    """Cut a row at the cell centres, into spans where each coefficient is a straight line."""
-    centres = np.ceil((np.arange(columns) + 0.5) * width / columns - 0.5)
-    return np.array([0, *centres, width], np.int64)
+def _axis(length: int, cells: int, lane_type: str) -> Axis:
+    before, share = np.divmod(cell_positions(length, cells), 1)
+    fractions = as_fractions(np.pad(share, (0, LANES)), lane_type)
+    return Axis(before.astype(np.int64), fractions, np.searchsorted(before, np.arange(cells + 1)))
+
+
+@compiled(fastmath=True)
+def _fill_cells(
+    field: Floats, channels: tuple[int, ...], white: int, bits: int, cells: Frame
+) -> None:
+    """Lay each row of the field out cell by cell, in fixed point and the frame's levels."""
+    count, (rows, columns) = len(channels), field.shape[2:]
+    gain_scale, offset_scale = np.float32((white + 1) << bits), np.float32(white << bits)
+    half = np.float32(((1 << bits) - 1) / 2)  # so that dropping the bits rounds
+    for row in range(rows):
+        for column in range(columns):
+            for out in range(count):
+                first = (column * count + out) * (count + 1)
+                for term in range(count):
+                    cells[row, first + term] = np.rint(field[out, term, row, column] * gain_scale)
+                offset = field[out, count, row, column] * offset_scale
+                cells[row, first + count] = np.rint(offset + half)
 
 
 @compiled(error_model="numpy")
-def _fill_ramps(
-    field: Floats, starts: Frame, channels: tuple[int, ...], white: np.float32, ramps: Floats
-) -> None:
-    """For each row of cells and each span: the coefficients at its start, and their slopes."""
-    outputs, (rows, columns) = len(channels), field.shape[2:]
-    cells_per_pixel = columns / starts[-1]
-    for row in range(rows):
-        for span in range(columns + 1):
-            left, right = max(span - 1, 0), min(span, columns - 1)
-            past_left = (starts[span] + 0.5) * cells_per_pixel - 0.5 - left
-            for out in range(outputs):
-                for term in range(outputs + 1):
-                    # Offsets go to the frame's levels, plus a half so that truncation rounds.
-                    scale, half = (white, 0.5) if term == outputs else (np.float32(1), 0.0)
-                    value = field[out, term, row, left] * scale
-                    rise = field[out, term, row, right] * scale - value
-                    ramps[row, span, 0, out, term] = value + rise * past_left + half
-                    ramps[row, span, 1, out, term] = rise * cells_per_pixel
-
-
-@compiled(fastmath=True, error_model="numpy")
 def _transform_rows(
     source: Frame,
     target: Frame,
-    starts: Frame,
-    ramps: Floats,
-    lift_starts: Frame,
-    lift: Floats,
+    cells: Frame,
+    lifts: Frame,
+    grid: tuple[Axis, Axis],
+    lift_grid: tuple[Axis, Axis],
     channels: tuple[int, ...],
-    white: np.float32,
+    bits: int,
     first_row: int,
     end_row: int,
 ) -> None:
-    count = len(channels)
-    terms = count * (count + 1)
-    height, width, rows = source.shape[0], source.shape[1] // count, ramps.shape[0]
-    black, top = np.int32(0), np.int32(white)  # clamping integers takes fewer instructions
-    row_ramps = np.empty(ramps.shape[1], np.float32)
-    lift_top, lift_rise = np.empty(width + LANES, np.float32), np.empty(width + LANES, np.float32)
-    widened = -1  # the row of `lift` that those two hold
+    (down, across), (lift_down, lift_across) = grid, lift_grid
+    count, width = len(channels), len(across.before)
+    per_cell, per_row = count * (count + 1), cells.shape[1]
+    terms, rises = np.zeros((2, per_row + LANES), cells.dtype)
+    upper, lower = np.zeros((2, width + LANES), lifts.dtype)
+    spare_source, spare_target = np.zeros((2, (width + LANES) * count), source.dtype)
+    widened = -1  # the row of `lifts` that `lower` holds
     for y in range(first_row, end_row):
-        above, below, lift_share = _between(y, height, len(lift))
-        if above != widened:
-            _widen(lift[above], lift_starts, lift_top)
-            _widen(lift[below] - lift[above], lift_starts, lift_rise)
-            widened = above
-        above, below, share = _between(y, height, rows)
-        for i in range(len(row_ramps)):
-            row_ramps[i] = ramps[above, i] + share * (ramps[below, i] - ramps[above, i])
-        for span in range(len(starts) - 1):
-            start = starts[span]
-            # Whole vectors are faster than a scalar tail. The next span overwrites the excess.
-            length = min((starts[span + 1] - start + LANES - 1) & -LANES, width - start)
-            pixels, results = source[y, start * count :], target[y, start * count :]
-            ramp = row_ramps[span * 2 * terms :]
-            tops, rises = lift_top[start:], lift_rise[start:]
-            for x in range(length):
-                # Three scalars, not a loop: the compiler must see each pixel read before any write.
-                pixel = (
-                    np.float32(pixels[x * count]),
-                    np.float32(pixels[x * count + 1 % count]),
-                    np.float32(pixels[x * count + 2 % count]),
+        above, share = down.before[y], spread(down.fractions, y)
+        below = min(above + 1, len(cells) - 1)
+        for i in range(0, per_row - LANES, LANES):
+            store(
+                terms,
+                i,
+                mix(load(cells, above * per_row + i), load(cells, below * per_row + i), share),
+            )
+        for i in range(0, per_row - LANES, LANES):
+            store(rises, i, load(terms, i + per_cell) - load(terms, i))
+
+        above, lift_share = lift_down.before[y], spread(lift_down.fractions, y)
+        if y == first_row or y == lift_down.starts[above]:
+            upper, lower = lower, upper
+            if widened != above:
+                _widen(lifts[above], lift_across, upper)
+            widened = min(above + 1, len(lifts) - 1)
+            _widen(lifts[widened], lift_across, lower)
+
+        # Vectors run over into the next span or row, which is written later, but not off the band.
+        last = (end_row - 1 - y) * width < LANES
+        pixels, results, first = (
+            (spare_source, spare_target, 0) if last else (source, target, y * width)
+        )
+        for i in range(width * count if last else 0):
+            spare_source[i] = source[y * width * count + i]
+        for column in range(len(across.starts) - 1):
+            cell = column * per_cell
+            for x in range(across.starts[column], across.starts[column + 1], LANES):
+                pixel, along = load_pixels(pixels, first + x, channels), load(across.fractions, x)
+                lifted = mix(load(upper, x), load(lower, x), lift_share)
+                levels = (  # a mono frame needs only the first
+                    lifted + _level(terms, rises, cell, along, pixel),
+                    lifted + _level(terms, rises, cell + 4, along, pixel),
+                    lifted + _level(terms, rises, cell + 8, along, pixel),
                 )
-                lifted = tops[x] + lift_share * rises[x]
-                for out in range(count):
-                    first = out * (count + 1)
-                    level, slope = ramp[first + count] + lifted, ramp[terms + first + count]
-                    for channel in range(count):
-                        level += ramp[first + channel] * pixel[channel]
-                        slope += ramp[terms + first + channel] * pixel[channel]
-                    level += slope * np.float32(np.int32(x))
-                    results[x * count + out] = min(max(np.int32(level), black), top)
+                store_pixels(results, first + x, channels, levels, bits)
+        for i in range(width * count if last else 0):
+            target[y * width * count + i] = spare_target[i]
 
 
-@compiled(error_model="numpy", inline="always")
-def _between(y: int, height: int, rows: int) -> tuple[int, int, np.float32]:
-    """The two rows of cells around a row of pixels, and its share of the way between them."""
-    position = min(max((y + 0.5) * rows / height - 0.5, 0.0), rows - 1)
-    above = int(position)
-    return above, min(above + 1, rows - 1), np.float32(position - above)
+@register_jitable
+def _level(terms: Frame, rises: Frame, first: int, along: Any, pixel: Any) -> Any:
+    """One channel of the result, from its gains and offset, `along` the way to the next cell's."""
+    offset = first + len(pixel)
+    level = spread(terms, offset) + spread(rises, offset) * along
+    for i in range(len(pixel)):
+        level = level + (spread(terms, first + i) + spread(rises, first + i) * along) * pixel[i]
+    return level
 
 
-@compiled(fastmath=True, error_model="numpy")
-def _widen(cells: Floats, starts: Frame, row: Floats) -> None:
-    """Interpolate a row of cells to the frame's width. `row` has LANES to spare."""
-    cells_per_pixel = np.float32(len(cells) / starts[-1])
-    for span in range(len(cells) + 1):
-        left, right, start = max(span - 1, 0), min(span, len(cells) - 1), starts[span]
-        rise = cells[right] - cells[left]
-        past_left = np.float32(start + 0.5) * cells_per_pixel - np.float32(0.5 + left)
-        value, slope = cells[left] + rise * past_left, rise * cells_per_pixel
-        for first in range(start, starts[span + 1], LANES):
-            for x in range(LANES):
-                row[np.uint64(first + x)] = value + slope * np.float32(np.int32(first - start + x))
+@compiled()
+def _widen(cells: Frame, across: Axis, row: Frame) -> None:
+    """Interpolate a row of cells to the frame's width."""
+    for column in range(len(cells)):
+        left, right = spread(cells, column), spread(cells, min(column + 1, len(cells) - 1))
+        for x in range(across.starts[column], across.starts[column + 1], LANES):
+            store(row, x, mix(left, right, load(across.fractions, x)))

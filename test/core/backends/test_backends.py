@@ -92,7 +92,7 @@ def test_rare_forms_come_from_the_cpu_and_smoothing_carries_across(runtime, fram
         dimmed = np.uint8(frame * 0.9**i)
         if i % 2:
             deep = on_engine(dimmed * np.uint16(257), i / 30)
-            assert np.abs(deep / 257 - on_cpu(dimmed, i / 30)).max() < 0.6
+            assert np.abs(deep / 257 - on_cpu(dimmed, i / 30)).max() < 0.8
         else:
             assert difference(on_engine(dimmed, i / 30), on_cpu(dimmed, i / 30)).max() <= 1
         assert on_engine.backend == ("onnxruntime" if i % 2 else "tensorrt")

@@ -1,9 +1,11 @@
 import cv2
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from support.pictures import difference, noise
 
+from uw_enhance_core.pipeline.field import IDENTITY, OFFSETS
 from uw_enhance_core.pipeline.fused_pass import apply_field
 from uw_enhance_core.pipeline.thumbnail import make_thumbnail
 
@@ -31,7 +33,25 @@ def test_the_fused_pass_matches_a_plain_one(height, width, grid, channels, dtype
     result = apply_field(
         np.float32(field), frame if channels == 3 else frame[..., 0], np.float32(lift)
     )
-    assert np.abs(result.reshape(frame.shape) - expected).max() < 0.51 + white * 1e-5
+    assert np.abs(result.reshape(frame.shape) - expected).max() < (0.9 if white == 255 else 1.2)
+
+
+@pytest.mark.parametrize("gain", [1, 1.5, 3, 6, 12, 24, 40, 300])
+def test_the_fused_pass_has_no_bias_and_no_overflow_at_any_gain(gain):
+    random = np.random.default_rng(1)
+    gains, offsets = random.uniform(-0.3, 1, (32, 32)) * gain, random.uniform(0, 0.005, (32, 32))
+    frame = noise((200, 300, 3)) // np.uint8(min(gain, 50))
+    frame[::9] = 255
+    wide_gains, wide_offsets = (cv2.resize(one, (300, 200))[..., None] for one in (gains, offsets))
+    expected = (frame * wide_gains + 255 * wide_offsets).clip(0, 255)
+    errors = apply_field(np.float32(IDENTITY * gains + OFFSETS * offsets), frame) - expected
+    assert np.abs(errors).max() < 1.2
+    assert abs(errors.mean()) < 0.02
+
+
+def test_the_identity_changes_no_level():
+    frame = noise((50, 70, 3))
+    assert (apply_field(np.tile(IDENTITY, (32, 32)), frame) == frame).all()
 
 
 @given(height=sides, width=sides, colour=st.tuples(*[st.integers(0, 255)] * 3))

@@ -8,10 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...frames import Floats, to_levels
+from ...frames import to_levels
 from ...models.network import run_checked
 from ...pipeline import full_size, plane_filters
-from ...pipeline.fused_pass import apply_field
+from ...pipeline.fused_pass import apply_field, cell_positions
 from ...pipeline.thumbnail import TAPS, make_thumbnail, taps
 from ...pipeline.working_size import averaged
 from ...support.array_steps import shrink, stretch
@@ -57,14 +57,14 @@ def _at_every_pixel(field: Any, height: int, width: int) -> list[Any]:
     _, terms, rows, columns = field.shape
     # As a matrix product, this stays outside that pass. Otherwise TensorRT draws the field's
     # whole history in, and repeats it for every pixel.
-    positions = _cell_positions(width, columns)
+    positions = cell_positions(width, columns)
     weights = np.maximum(0, 1 - np.abs(positions - np.arange(columns)[:, None]))
     rises = field.take(np.minimum(np.arange(rows) + 1, rows - 1), 2) - field
     start, rise = (
         field.recorder.add("MatMul", one, np.float32(weights)).transpose(1, 2, 3, 0)
         for one in (field, rises)
     )
-    above, share = np.divmod(_cell_positions(height, rows), 1)
+    above, share = np.divmod(cell_positions(height, rows), 1)
     shares = share[:, None, None]
     return [start[i].take(above, 0) + shares * rise[i].take(above, 0) for i in range(terms)]
 
@@ -100,7 +100,3 @@ def _composed(grey: Any, gain: Any, band: Any) -> Any:
 def _softened(grey: Any) -> Any:
     taps = full_size.SOFTENING
     return separable(grey.astype(np.float32), lambda line: cv2.sepFilter2D(line, -1, taps, taps))
-
-
-def _cell_positions(length: int, cells: int) -> Floats:
-    return np.clip((np.arange(length) + 0.5) * cells / length - 0.5, 0, cells - 1)
