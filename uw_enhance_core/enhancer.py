@@ -91,7 +91,7 @@ class Enhancer:
             [_contiguous(left), _contiguous(right)],
             (bgr, self._strength, _seconds(stamp)),
         )
-        if any(stage.couples for stage in cameras[0].stages):
+        if any(stage.couples for stage in cameras[0].every_stage):
             self._backend.serving = CPU
             left, right = enhance_pair(cameras, frames, *job)
         else:

@@ -40,7 +40,10 @@ class Program:
 
     def apply(self, pipeline: Pipeline, view: View) -> Frame:
         """As `Pipeline.apply`. If this fails nothing has changed, so the CPU can take over."""
-        buffers, own = self._engine.buffers, [pipeline.stages[i].memory for i in self._memories]
+        buffers, own = (
+            self._engine.buffers,
+            [pipeline.every_stage[i].memory for i in self._memories],
+        )
         with self._buffers_in_use:
             buffers[SETTINGS][:] = view.strength, view.elapsed if all(own) else 0
             if own:
@@ -52,7 +55,7 @@ class Program:
                 raise EngineError("the network returned NaN or infinity")
             if own:
                 for place, memory in unpack(buffers[NEXT_MEMORY].copy(), self._memories).items():
-                    pipeline.stages[place].memory = memory
+                    pipeline.every_stage[place].memory = memory
             return _copy(buffers[RESULT], np.empty_like(buffers[RESULT]))
 
 

@@ -32,10 +32,10 @@ def restoration(prediction: Stage) -> list[Stage]:
         Sparing(  # on calm video, only every few frames:
             prediction,  # the model turns the thumbnail into a coarse field of colour transforms
             Guards(),  # keep it from doing harm
+            SteadyWater(),  # let the water's colour change only slowly
+            StereoCoupling(),  # agree with the other camera, if there is one
+            Smoothing(),  # follow exposure on every frame, and calm the rest
         ),
-        StereoCoupling(),  # agree with the other camera, if there is one
-        Smoothing(),  # follow exposure at once, and calm the rest
-        SteadyWater(),  # let the water's colour change only slowly
         FaintStructure(),  # find what barely stands out from the water
         FusedPass(),  # apply it all to every pixel
     ]
@@ -46,6 +46,7 @@ class Pipeline:
 
     def __init__(self, stages: Sequence[Stage]) -> None:
         self.stages = stages
+        self.every_stage = [one for stage in stages for one in (stage, *stage.parts)]
         self._stamp: float | None = None
         self._repeats = 0  # of that stamp
 
@@ -109,8 +110,6 @@ def enhance_pair(
     """Take a stereo pair through its two pipelines in step, on the CPU."""
     left, right = (cameras[side].observe(frames[side], bgr, strength, stamp) for side in (0, 1))
     for left_stage, right_stage in zip(cameras[0].stages, cameras[1].stages, strict=True):
-        left_stage.apply(left)
-        right_stage.apply(right)
-        left_stage.couple(left, right)
+        left_stage.apply_pair(right_stage, left, right)
     views = zip((left, right), frames, strict=True)
     return [reframed(view.picture, frame, view.area) for view, frame in views]

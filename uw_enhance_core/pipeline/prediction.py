@@ -24,12 +24,14 @@ class Prediction(Stage):
     ) -> None:
         self._predict, self._size = predict, size
         # No reference to self: a cycle would keep a replaced model's memory and thread.
-        self._field = lambda thumbnail: predict(thumbnail, None)[0]
-        if may_lag:
-            self._field = LatestField(self._field)
+        self._latest = LatestField(lambda picture: predict(picture, None)[0]) if may_lag else None
 
     def apply(self, view: View) -> None:
-        view.field = self._field(self._input(view))
+        if self._latest:
+            frames = 1 + view.rested / view.elapsed if view.elapsed else 1
+            view.field, view.outdated = self._latest(self._input(view), frames)
+        else:
+            (view.field,) = self._predict(self._input(view), None)
 
     def draw(self, view: View, noise: Floats) -> Iterable[View]:
         return [view.copy(field=field) for field in self._predict(self._input(view), noise)]
@@ -58,12 +60,14 @@ class LatestField:
         self._latest: _Timed | None = None
         self._arrival = 0.0
 
-    def __call__(self, thumbnail: Floats) -> Floats:
+    def __call__(self, thumbnail: Floats, frames: float) -> tuple[Floats, bool]:
+        """The field, and whether it is outdated. `frames` have come since the last call."""
         previous, self._arrival = self._arrival, time.monotonic()
-        if not self._latest or self._latest.seconds_taken < WAIT_SHARE * (self._arrival - previous):
+        period = (self._arrival - previous) / frames
+        if not self._latest or self._latest.seconds_taken < WAIT_SHARE * period:
             self._pending = None  # its picture is older than this one
             self._latest = self._timed(thumbnail)
-            return self._latest.field
+            return self._latest.field, False
         if self._pending and self._pending.done():
             finished, self._pending = self._pending, None
             self._latest = finished.result()

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ..errors import EnhanceError
 from ..frames import Floats, Frame
 from ..support.array_steps import shrink
@@ -11,6 +13,7 @@ from ..support.checks import is_number
 from .field import GRID
 
 Scalar = Any  # a number, or a traced one
+ZERO, ONE = np.float32(0), np.float32(1)
 
 
 @dataclasses.dataclass
@@ -21,7 +24,12 @@ class View:
     bgr: bool
     strength: Scalar
     elapsed: Scalar  # seconds since this camera's last frame; 0 if nothing leads up to this one
-    exposure: Scalar = 1.0  # the factor by which the light has grown since then
+    exposure: Scalar = ONE  # the factor by which the light has grown since then
+    intruded: Scalar = np.False_  # whether something has abruptly come into a still scene
+    spared: Scalar = np.False_  # whether this frame keeps an earlier one's correction
+    rested: Scalar = ZERO  # the seconds of spared frames that lead up to this one
+    total_exposure: Scalar = ONE  # `exposure`, over those frames and this one
+    outdated: bool = False  # whether the field is that of an earlier, different picture
     area: tuple[slice, slice] | None = None  # where the picture lies in the frame, if not all over
     thumbnail: Any = None  # 3 x 128 x 128 RGB, 0 to 1
     studied: bool = False  # whether a stage has already spent time learning from this frame
@@ -50,7 +58,8 @@ class Stage:
     """
 
     traced: ClassVar[bool] = True  # False keeps `apply`, and so the whole pipeline, on the CPU
-    couples: ClassVar[bool] = False  # whether `couple` does anything
+    couples: ClassVar[bool] = False  # whether `apply_pair` joins the two cameras
+    parts: tuple["Stage", ...] = ()  # the stages that this one runs
     # All that `apply` remembers: a NamedTuple of float32 arrays whose shapes do not depend on the
     # frame's. It stays on the host, so any backend can take the next frame.
     memory: Any = None
@@ -68,8 +77,13 @@ class Stage:
     def apply(self, view: View) -> None:
         """Do this stage's part of the correction."""
 
-    def couple(self, left: View, right: View) -> None:
-        """Make a stereo pair agree, once both have been through this stage."""
+    def coast(self, view: View) -> None:
+        """What a part of `Sparing` does on a spared frame. It leaves the memory as it is."""
+
+    def apply_pair(self, other: Any, left: View, right: View) -> None:
+        """`apply` for a stereo pair. `other` is the right camera's stage."""
+        self.apply(left)
+        other.apply(right)
 
     def draw(self, view: View, noise: Floats) -> Iterable[View]:
         """`apply`, with one outcome for each row of `noise` if this stage can draw samples."""

@@ -39,18 +39,21 @@ class SteadyWater(Stage):
             self.memory = _measure(view.field, view.cells, typical)
             return
         lead_up, growth = view.elapsed > 0, view.cells.mean() - last.brightness
+        seconds = view.rested + view.elapsed
         jumped = np.abs(growth) > NEW_LIGHT * last.brightness + LEVEL
-        following = np.maximum(last.following - view.elapsed, FOLLOWING * jumped) * lead_up
+        following = np.maximum(last.following - seconds, FOLLOWING * jumped) * lead_up
         holds = lead_up & (following <= 0)
-        kept = np.exp(-view.elapsed / np.float32(RECOGNISING)) * holds
-        now = _measure(view.field, view.cells, mix(typical, last.typical * view.exposure, kept))
+        kept = np.exp(-seconds / np.float32(RECOGNISING)) * holds
+        now = _measure(
+            view.field, view.cells, mix(typical, last.typical * view.total_exposure, kept)
+        )
 
         # A change of exposure is no change of water.
-        shift = last.shift + last.colour * (1 - view.exposure)
+        shift = last.shift + last.colour * (1 - view.total_exposure)
         gap = np.abs(now.shift - shift).max() * holds + 1e-6
-        caught_up = np.minimum(DRIFT * view.elapsed / gap + ~holds, 1)
+        caught_up = np.minimum(DRIFT * seconds / gap + ~holds, 1)
         shift = mix(shift, now.shift, caught_up)
-        contrast = mix(last.contrast / view.exposure, now.contrast, caught_up)
+        contrast = mix(last.contrast / view.total_exposure, now.contrast, caught_up)
         self.memory = now._replace(shift=shift, contrast=contrast, following=following)
         share = np.minimum(SLACK / gap + caught_up, 1)
         if not surely(share == 1):

@@ -19,7 +19,7 @@ class StereoCoupling(Stage):
 
     couples = True
 
-    def couple(self, left: View, right: View) -> None:
+    def apply_pair(self, other: Stage, left: View, right: View) -> None:
         if left.picture.ndim == right.picture.ndim:  # a mono camera has no colours to share
             shift, log_gain = _align(_log_cells(left), _log_cells(right))
             left.field, right.field = (

@@ -154,9 +154,9 @@ class SlowNetwork:
             raise EnhanceError("NaN")
         return np.tile(thumbnail[0], (3, 4, 1, 1))
 
-    def frame(self, level, after=0.0):
+    def frame(self, level, after=0.0, frames=1):
         self.now += after
-        return self.latest(np.full((3, 32, 32), level, np.float32)).mean()
+        return self.latest(np.full((3, 32, 32), level, np.float32), frames)[0].mean()
 
     def first_field_but(self, old, level):
         for _ in range(30_000):
@@ -176,6 +176,12 @@ def test_frames_do_not_wait_for_a_slow_network(monkeypatch):
     assert stream.first_field_but(1, level=7) == 7
 
 
+def test_spared_frames_do_not_pass_for_time_to_spare(monkeypatch):
+    stream = SlowNetwork(monkeypatch)
+    assert [stream.frame(level, after=7 / 30, frames=7) for level in range(3)] == [0] * 3
+    stream.gate.release(9)
+
+
 def test_a_slow_camera_gets_each_frames_own_field(monkeypatch):
     stream = SlowNetwork(monkeypatch)
     stream.gate.release(9)
@@ -185,10 +191,11 @@ def test_a_slow_camera_gets_each_frames_own_field(monkeypatch):
 def test_an_old_field_leaves_no_ghost_of_what_has_gone(monkeypatch):
     stream, scene = SlowNetwork(monkeypatch), np.zeros((3, 32, 32), np.float32)
     scene[:, 2:6, 2:6] = scene[:, 24:28, 24:28] = 1
-    own = stream.latest(scene.copy())
+    own, was_outdated = stream.latest(scene.copy(), 1)
     scene[:, 2:6, 2:6] = 0
-    carried = stream.latest(scene)
+    carried, is_outdated = stream.latest(scene, 1)
     stream.gate.release()
+    assert is_outdated and not was_outdated
     assert np.allclose(carried[..., 1:7, 1:7], own.mean())
     assert np.array_equal(carried[..., 16:, 16:], own[..., 16:, 16:])
 

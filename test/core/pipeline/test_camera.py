@@ -41,7 +41,7 @@ def test_a_new_stage_remembers_on_any_backend_with_no_other_code(on_engine):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_stereo_pair_shares_no_stage(model):
     left, right = Enhancer(model)._cameras
-    assert not {*map(id, left.stages)} & {*map(id, right.stages)}
+    assert not {*map(id, left.every_stage)} & {*map(id, right.every_stage)}
 
 
 def test_a_mono_camera_beside_a_colour_one_keeps_its_own_memory(raw):

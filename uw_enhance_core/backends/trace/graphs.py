@@ -32,15 +32,15 @@ def stream_graph(model: Model, form: Form, half: bool) -> Graph:
     """For the backends: it also takes the strength, and takes and returns the stages' memory."""
     recorder, pipeline = Recorder(half), model.pipeline()
     pipeline.enhance(np.zeros((8, 8, 3), np.uint8), False, 1, None)  # which shapes each memory
-    samples = {place: one.memory for place, one in enumerate(pipeline.stages) if one.memory}
+    samples = {place: one.memory for place, one in enumerate(pipeline.every_stage) if one.memory}
     frame, settings = recorder.input(FRAME, form.shape, np.uint8), recorder.input(SETTINGS, (2,))
     if samples:
         packed = recorder.input(MEMORY, pack(list(samples.values())).shape)
         for place, memory in unpack(packed, samples).items():
-            pipeline.stages[place].memory = memory
+            pipeline.every_stage[place].memory = memory
     outputs = {RESULT: pipeline.apply(View(frame, form.bgr, settings[0], settings[1]))}
     if samples:
-        outputs[NEXT_MEMORY] = pack([pipeline.stages[place].memory for place in samples])
+        outputs[NEXT_MEMORY] = pack([pipeline.every_stage[place].memory for place in samples])
     for result in recorder.watched:
         outputs[NETWORK_MEAN] = result.mean().reshape(1)
     for name, tensor in outputs.items():
