@@ -19,7 +19,7 @@ CUT_GRID = 16  # coarse, so that a quick pan is no cut
 
 def exposure_change(before: Floats, after: Floats) -> Scalar:
     """The factor by which the typical lit cell has brightened."""
-    before, after = (one[0] + one[1] + one[2] + STILL for one in (before, after))
+    before, after = before.sum(axis=0) + STILL, after.sum(axis=0) + STILL
     typical = weighted_median((after / before)[::2, ::2], np.minimum(before, after)[::2, ::2])
     overall = after.sum() / before.sum()  # steadier as scenery passes, but one object sways it
     return mix(overall, typical, ramp(abs(overall - typical), *SWAYED))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..frames import Floats
 from ..support.array_steps import box_blur, dilate, gaussian_blur, median, shrink, stretch, surely
-from .field import GRID, LEVEL, luma, mix, ramp
+from .field import GRID, LEVEL, either, luma, mix, ramp
 from .stage import Scalar, Stage, View
 from .thumbnail import SIZE
 
@@ -46,38 +46,44 @@ def _background_weights() -> Floats:
 BACKGROUND = _background_weights()
 
 
-class Noise(NamedTuple):
-    """Its energy in the last two frames."""
-
-    last: Scalar
-    before: Scalar
+class FaintMemory(NamedTuple):
+    noise: Scalar  # its energy in the last frame that was looked at
+    noise_before: Scalar
+    most_gain: Scalar
 
 
 class FaintStructure(Stage):
     def apply(self, view: View) -> None:
+        """Where there was nothing to lift, it does not look again in a spared frame."""
+        last = self.memory
+        idle = view.spared & (last.most_gain <= 0) if last else np.False_
+        if not surely(idle):
+            self.memory = either(self._lift(view, ~idle), last, idle)
+
+    def _lift(self, view: View, share: Scalar) -> FaintMemory:
         grey = luma(view.thumbnail)
         coarse = BACKGROUND @ luma(view.cells) @ BACKGROUND.T
         background = stretch(coarse, SIZE + 2 * CELL, SIZE + 2 * CELL)[CELL:-CELL, CELL:-CELL]
         band = (gaussian_blur(grey, FINEST) - background) * INSIDE
         squares = np.square(band)
         energy = shrink(squares, GRID, GRID)
-        noise = np.maximum(self._steadied(median(energy[::2, ::2]), view), MIN_NOISE**2)
-        bare = 1 - ramp(np.sqrt(noise), *BUSY)
+        now = median(energy[::2, ::2])
+        last, before = self._earlier_noise(now, view)
+        # The median of three frames, so that what flashes past changes nothing elsewhere.
+        noise = np.minimum(np.maximum(now, np.minimum(last, before)), np.maximum(last, before))
+        noise = np.maximum(noise, MIN_NOISE**2)
+        bare = share * (1 - ramp(np.sqrt(noise), *BUSY))
         if surely(bare == 0):
-            return
+            return FaintMemory(now, last, bare)
 
         contrast = np.sqrt(box_blur(dilate(energy, HALO_REACH), 3) + MIN_NOISE**2)
         given = luma(view.field[:, :3].sum(axis=1))
         wanted = np.maximum(np.minimum(PLAIN / contrast, MAX_GAIN) - np.maximum(given, 1), 0)
         gain = bare * wanted * ramp(box_blur(energy, 3) / noise, NOISE_ONLY, STRUCTURE)
-        if not surely(gain.max() == 0):
+        if not surely((most_gain := gain.max()) == 0):
             view.lift = band * stretch(gain, SIZE, SIZE) * squares / (squares + CORE**2 * noise)
+        return FaintMemory(now, last, most_gain)
 
-    def _steadied(self, now: Scalar, view: View) -> Scalar:
-        """The median of three frames, so that what flashes past changes nothing elsewhere."""
-        earlier = self.memory or (now, now)
-        last, before = (
-            mix(now, one * view.exposure * view.exposure, view.elapsed > 0) for one in earlier
-        )
-        self.memory = Noise(now, last)
-        return np.minimum(np.maximum(now, np.minimum(last, before)), np.maximum(last, before))
+    def _earlier_noise(self, now: Scalar, view: View) -> list[Scalar]:
+        earlier, growth = self.memory or (now, now), view.exposure * view.exposure
+        return [mix(now, one * growth, view.elapsed > 0) for one in earlier[:2]]

@@ -35,6 +35,13 @@ def blend(start: Floats, end: Floats, share: np.float32 | float) -> Floats:
     return end if surely(share == 1) else mix(start, end, share)
 
 
+def either(first: Any, second: Any, takes_second: Any) -> Any:
+    """One of two NamedTuples of arrays, by a condition that may be traced."""
+    if isinstance(takes_second, np.bool_):
+        return second if takes_second else first
+    return first._make(mix(*pair, takes_second) for pair in zip(first, second, strict=True))
+
+
 def ramp(values: Any, start: float, end: float) -> Any:
     """0 up to `start`, rising to 1 at `end`."""
     return np.minimum(np.maximum((values - start) * (1 / (end - start)), 0), 1)
@@ -63,7 +70,10 @@ def to_mono(field: Floats) -> Floats:
 
 def colour_share(thumbnail: Floats) -> np.float32:
     """0 for a grey picture, rising to 1 for one in colour."""
-    sample = np.copy(thumbnail[:, ::4])
+    sample = thumbnail[:, ::4]
+    if surely((sample[1] - sample[0] > BLACK).sum() > OVERLAY_SHARE * sample[0].size):
+        return np.float32(1)  # water's usual cast, which is quick to see
+    sample = np.copy(sample)
     brightest = sample.max(axis=0)
     lit = brightest > BLACK
     chromas, overlay = (brightest - sample.min(axis=0)) * lit, OVERLAY_SHARE * lit.sum()

@@ -1,14 +1,14 @@
 """On video, work the correction out afresh only when the view has changed, or it has grown old."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..frames import Floats
 from ..support.array_steps import surely
 from .continuity import exposure_change, scene_change
-from .field import LEVEL, mix
+from .field import LEVEL, either, mix
 from .stage import ONE, ZERO, Scalar, Stage, View, draw_through
 
 MAX_AGE = 0.21  # seconds
@@ -43,7 +43,7 @@ class Sparing(Stage):
             for part in self.parts:
                 earlier = part.memory
                 part.apply(view)
-                part.memory = earlier and _either(part.memory, earlier, view.spared)
+                part.memory = earlier and either(part.memory, earlier, view.spared)
             view.field = mix(view.field, coasting.field, view.spared)
         self._remember(view)
 
@@ -90,10 +90,4 @@ class Sparing(Stage):
         fresh = SparingMemory(view.cells, view.cells, ZERO, ONE)
         studied_cells, rested = (self.memory or fresh).studied_cells, view.rested + view.elapsed
         kept = SparingMemory(view.cells, studied_cells, rested, view.total_exposure)
-        self.memory, self._outdated = _either(fresh, kept, view.spared), view.outdated
-
-
-def _either(fresh: Any, kept: Any, spared: Scalar) -> Any:
-    if isinstance(spared, np.bool_):
-        return kept if spared else fresh
-    return fresh._make(mix(new, old, spared) for new, old in zip(fresh, kept, strict=True))
+        self.memory, self._outdated = either(fresh, kept, view.spared), view.outdated

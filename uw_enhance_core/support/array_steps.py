@@ -23,6 +23,8 @@ def shrink(planes: Floats, rows: int, columns: int) -> Floats:
     """Area averages over the last two axes."""
     stacked = planes.reshape(-1, planes.shape[-1])
     size = columns, len(stacked) // planes.shape[-2] * rows
+    if stacked.shape == (4 * size[1], 4 * columns):  # OpenCV vectorises only a halving
+        stacked = cv2.resize(stacked, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     small = cv2.resize(stacked, size, interpolation=cv2.INTER_AREA)
     return small.reshape(*planes.shape[:-2], rows, columns)
 
