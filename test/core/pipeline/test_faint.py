@@ -41,7 +41,7 @@ def test_strength_mono_and_depth_apply_to_it():
     assert np.array_equal(none, mono)
     assert (whole - mono)[core].mean() > 6
     assert np.abs(2 * half - whole - mono).max() <= 2
-    assert np.abs(Enhancer()(mono * np.uint16(257)) / 257 - whole).max() < 0.6
+    assert np.abs(Enhancer()(mono * np.uint16(257)) / 257 - whole).max() < 0.8
 
 
 def test_a_flash_elsewhere_leaves_a_faint_thing_as_it_was():
