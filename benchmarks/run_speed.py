@@ -5,7 +5,6 @@ import contextlib
 import functools
 import io
 import shutil
-import statistics
 import tempfile
 import time
 from fractions import Fraction
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 from rigs.bags import Messages, write_bag, write_messages
 from rosbags.highlevel import AnyReader
 
@@ -20,9 +20,12 @@ from uw_enhance_core import Enhancer
 from uw_enhance_core.commands.main import main as uw_enhance
 from uw_enhance_core.io.footage import open_footage
 from uw_enhance_core.io.videos.file_types import H264
+from uw_enhance_core.io.videos.yuv import fill_yuv420
 from uw_enhance_core.simulation import Dive
 
-SIZE, TARGET = (1920, 1080), 0.8
+SIZE = 1920, 1080
+TARGETS = {"H.264 video": 0.95, "JPEG bag": 0.8, "`rgb8` bag": 0.8}
+UNSPECIFIED = 2  # FFmpeg's code for the colour matrix of the video that is made here
 NO_TARGET = "H.264 video, against a transcode of the murky pictures"
 
 
@@ -75,13 +78,14 @@ def enhanced(source, target):
 
 
 def seconds(convert, source):
+    """By the wall clock, and of CPU time."""
     folder = source.with_name("out")
     folder.mkdir()
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), time.process_time()
     convert(source, folder / source.name)
-    duration = time.perf_counter() - start
+    durations = time.perf_counter() - start, time.process_time() - cpu
     shutil.rmtree(folder)
-    return duration
+    return durations
 
 
 def write_inputs(folder, count):
@@ -90,13 +94,10 @@ def write_inputs(folder, count):
     frames = [(run + run[-2:0:-1])[i % 58] for i in range(count)]
     encode_video(folder / "a.mp4", (av.VideoFrame.from_ndarray(one, "rgb24") for one in frames))
     # Restored contrast takes longer to encode, so the like-for-like run encodes the same pictures.
-    enhancer = Enhancer()
-    restored = [
-        av.VideoFrame.from_ndarray(enhancer(one.decode().frame, one.time), "rgb24").reformat(
-            format="yuv420p"
-        )
-        for one in open_footage(folder / "a.mp4").frames()
-    ]
+    enhancer, restored = Enhancer(), []
+    for one in open_footage(folder / "a.mp4").frames():
+        restored.append(av.VideoFrame(*SIZE, "yuv420p"))
+        fill_yuv420(restored[-1], enhancer(one.decode().frame, one.time), UNSPECIFIED, False)
     return {
         "H.264 video": (folder / "a.mp4", functools.partial(plain_video, instead=restored)),
         NO_TARGET: (folder / "a.mp4", plain_video),
@@ -110,19 +111,22 @@ def main():
     parser.add_argument("--frames", type=int, default=150)
     parser.add_argument("--rounds", type=int, default=3)
     arguments, missed = parser.parse_args(), []
-    print("| 1080p input | Plain, frames/s | `run`, frames/s | Share |\n|---|---|---|---|")
+    print("| 1080p input | Plain, frames/s | `run`, frames/s | Share | By CPU time |")
+    print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name, (source, plain) in write_inputs(Path(folder), arguments.frames).items():
             # Taken in turns. The first round loads the libraries, and is not counted.
             rounds = [
-                [arguments.frames / seconds(convert, source) for convert in (plain, enhanced)]
+                [seconds(convert, source) for convert in (plain, enhanced)]
                 for _ in range(1 + arguments.rounds)
             ]
-            alone, ours = map(statistics.median, zip(*rounds[1:], strict=True))
-            print(f"| {name} | {alone:.0f} | {ours:.0f} | {ours / alone:.0%} |")
-            missed += [name] * (ours / alone < TARGET and name != NO_TARGET)
+            (alone, alone_cpu), (ours, ours_cpu) = arguments.frames / np.median(rounds[1:], axis=0)
+            shares = f"{ours / alone:.0%} | {ours_cpu / alone_cpu:.0%}"
+            print(f"| {name} | {alone:.0f} | {ours:.0f} | {shares} |", flush=True)
+            if ours / alone < TARGETS.get(name, 0):
+                missed.append(f"{name} is under {TARGETS[name]:.0%}")
     if missed:
-        raise SystemExit(f"under {TARGET:.0%} for: {', '.join(missed)}")
+        raise SystemExit("; ".join(missed))
 
 
 if __name__ == "__main__":

@@ -80,11 +80,16 @@ class TrackEncoder:
         """A video has one size: its first frame's."""
         return self._orientation.apply(to_rgb(frame, self._size, self._rgb_format))
 
-    def encode(self, rgb: Frame, original: Any, time: int) -> list[Any]:
-        context = self.stream.codec_context
+    def to_yuv(self, rgb: Frame, original: Any) -> Any:
+        """The frame to `encode`, from what `upright_rgb` gave, once that is restored."""
         rgb = self._orientation.undo(rgb) if self._keeps_grid else rgb
         frame = (self._by_our_loop if self._is_usual else self._by_ffmpeg)(rgb, original)
-        tick = round(time * original.time_base / context.time_base)
+        frame.pts, frame.time_base = original.pts, original.time_base
+        return frame
+
+    def encode(self, frame: Any, time: int) -> list[Any]:
+        context = self.stream.codec_context
+        tick = round(time * frame.time_base / context.time_base)
         self._last_tick = tick if self._last_tick is None else max(tick, self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, context.time_base
         return self.stream.encode(frame)

@@ -106,9 +106,9 @@ class VideoWriter:
         output.set_chapters(source.chapters())
         self._add_covers()
 
-    def write_frame(self, rgb: Frame, picture: FilePicture) -> None:
+    def write_frame(self, picture: FilePicture) -> None:
         encoder = self.encoders[picture.stream]
-        self._output.mux(encoder.encode(rgb, picture.pixels, self._time_of(picture.pixels)))
+        self._output.mux(encoder.encode(picture.pixels, self._time_of(picture.pixels)))
 
     def write_packet(self, packet: Any) -> None:
         if is_unpacked(packet.stream, self._kind):
@@ -180,21 +180,21 @@ class VideoWriter:
 
 
 def _rewrite(reader: VideoReader, writer: VideoWriter, transforms: dict[int, Transform]) -> None:
-    def convert(item: Any) -> tuple[Any, Frame | None]:
+    def restore(item: Any) -> Any:
+        """In one step, so that the large RGB frames are still in the cache when they are read."""
         if not isinstance(item, FilePicture):
-            return item, None
-        return item, writer.encoders[item.stream].upright_rgb(item.pixels)
-
-    def change(step: tuple[Any, Frame | None]) -> tuple[Any, Frame | None]:
-        item, rgb = step
-        return item, None if rgb is None else transforms[item.stream](rgb, item.pixels.time)
+            return item
+        encoder, original = writer.encoders[item.stream], item.pixels
+        rgb = transforms[item.stream](encoder.upright_rgb(original), original.time)
+        return item._replace(pixels=encoder.to_yuv(rgb, original))
 
     progress = tqdm(total=reader.stated_frames or None, unit="frame", disable=None, leave=False)
-    with progress, overlapped(reader, convert, change) as steps:
-        for item, rgb in steps:
-            if rgb is None:
-                writer.write_packet(item)
-            else:
-                writer.write_frame(rgb, item)
+    # The first step gives the reader a thread of its own.
+    with progress, overlapped(reader, lambda item: item, restore) as items:
+        for item in items:
+            if isinstance(item, FilePicture):
+                writer.write_frame(item)
                 progress.update()
+            else:
+                writer.write_packet(item)
     writer.finish()
