@@ -11,6 +11,7 @@ from ..frames import Floats, Frame
 STOCK, EQUAL_BUDGET = DETECTORS = ("stock", "equal_budget")
 SIFT_THRESHOLD = 0.04 / 3  # OpenCV's default, as a keypoint's response
 RATIO = 0.75
+BLOCK = 256  # descriptors that are compared at once, so that their distances stay in the cache
 
 
 class Candidates(NamedTuple):
@@ -55,19 +56,33 @@ def match_keypoints(first: Keypoints, second: Keypoints) -> Candidates:
     count = (len(first.points) + len(second.points)) / 2
     if min(len(first.points), len(second.points)) < 2:
         return Candidates(count)
-    binary = first.descriptors.dtype == np.uint8
-    distances, nearest = cv2.batchDistance(
-        first.descriptors,
-        second.descriptors,
-        cv2.CV_32S if binary else cv2.CV_32F,
-        normType=cv2.NORM_HAMMING if binary else cv2.NORM_L2,
-        K=2,
-    )
+    distances, nearest = two_nearest(first.descriptors, second.descriptors)
     distinct = np.flatnonzero(distances[:, 0] < RATIO * distances[:, 1])
     # One match for each target: any number that share one would all fit an epipole placed on it.
     closest_first = distinct[np.argsort(distances[distinct, 0], kind="stable")]
-    kept = np.sort(closest_first[np.unique(nearest[closest_first, 0], return_index=True)[1]])
-    return Candidates(count, np.stack([first.points[kept], second.points[nearest[kept, 0]]], 1))
+    kept = np.sort(closest_first[np.unique(nearest[closest_first], return_index=True)[1]])
+    return Candidates(count, np.stack([first.points[kept], second.points[nearest[kept]]], 1))
+
+
+def two_nearest(sought: Frame, among: Frame) -> tuple[Floats, Any]:
+    """For each descriptor, its distances to the two nearest, and which is the nearest."""
+    if sought.dtype == np.uint8:
+        distances, nearest = cv2.batchDistance(
+            sought, among, cv2.CV_32S, normType=cv2.NORM_HAMMING, K=2
+        )
+        return distances, nearest[:, 0]
+    # A matrix product is several times as quick, and exact: SIFT's values are small whole numbers.
+    squares, nearest = np.empty((len(sought), 2), np.float32), np.empty(len(sought), int)
+    doubled, lengths = -2 * among.T, np.square(among).sum(axis=1)
+    for start in range(0, len(sought), BLOCK):
+        block = slice(start, start + BLOCK)
+        table = sought[block] @ doubled
+        table += lengths
+        nearest[block] = table.argmin(axis=1)
+        best = np.arange(len(table)), nearest[block]
+        squares[block, 0], table[best] = table[best], np.inf
+        squares[block, 1] = table.min(axis=1)
+    return np.sqrt(squares + np.square(sought).sum(axis=1, keepdims=True)), nearest
 
 
 def _detect(detector: Any, grey: Frame) -> tuple[Keypoints, Floats]:

@@ -1,6 +1,7 @@
 """Give the matcher pairs of frames, within a CPU budget, and publish what it finds."""
 
 import math
+import os
 import posixpath
 import threading
 import time
@@ -22,6 +23,7 @@ from .matcher import ENHANCED, Matcher, MatchJob, MatchResult, describe
 from .sampler import LiveFrame, MonitorSettings, Sampler
 
 NICENESS = 10  # frames come first
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # more would spin after each matrix product
 FAILURE_COST = 1.0  # CPU seconds charged for a matcher that died, since the next one must start up
 
 
@@ -71,7 +73,9 @@ class LiveMonitor:
             for name, picture in second.versions.items()
         }
         shrinking = (time.thread_time() - start) * cv2.getNumThreads()
-        self._matcher = matcher = self._matcher or ChildProcess(Matcher(), NICENESS)
+        self._matcher = matcher = self._matcher or ChildProcess(
+            Matcher(), NICENESS, env=os.environ | ONE_THREAD
+        )
         draw = self._comparison.get_subscription_count() > 0
         result = matcher(MatchJob(experiment, versions, second.time, draw))
         self._result, self._problem = result._replace(picture=None), ""
