@@ -1,6 +1,8 @@
 """The `uw-enhance` command."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -73,6 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("uw_enhance").setLevel(logging.INFO)  # which tells of a move to a GPU
     reuse_frame_buffers()
+    atexit.register(gc.freeze)  # or Python spends 0.4 s on the libraries' objects as it exits
     return run_command(_import_and_run, arguments)
 
 
