@@ -32,19 +32,16 @@ def guide(picture: Floats, noise: float, size: WorkingSize) -> Frame:
 
 
 class Aligner:
-    """For pictures of one shape."""
-
-    def __init__(self, shape: tuple[int, ...], size: WorkingSize) -> None:
+    def __init__(self, size: WorkingSize) -> None:
         self._size = size
-        self._pixels = np.indices(shape, np.float32, sparse=True)[::-1]
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
         self._flow.setPatchSize(PATCH_SIDE)
         self._flow.setPatchStride(PATCH_STRIDE)
         self._flow.setGradientDescentIterations(ITERATIONS)
 
-    def __call__(self, now: Frame, before: Frame) -> list[Floats]:
-        """From two guides, the x and the y at which each working pixel lay before."""
+    def __call__(self, now: Frame, before: Frame) -> tuple[Floats, Floats]:
+        """From two guides, the working pixels across and down to where each coarse cell was."""
         # The flow reaches about 20 pixels, so the whole view's shift is taken out first.
         coarse = (averaged(one, HALF) - 128 for one in (now, before))
         shift, peak = cv2.phaseCorrelate(*coarse)
@@ -52,8 +49,7 @@ class Aligner:
         motion = self._flow.calc(now, np.roll(before, (-y, -x), (0, 1)), None)
         # Smoothed, it cannot bend to fit noise.
         across, down = (self._size.around(one, FLOW_BLUR, HALF) for one in cv2.split(motion))
-        columns, rows = self._pixels
-        return [spread((across + x) * HALF) + columns, spread((down + y) * HALF) + rows]
+        return (across + x) * HALF, (down + y) * HALF
 
 
 def standing_out(picture: Floats, side: int = SPECK_SIDE) -> Floats:

@@ -50,7 +50,8 @@ def find_specks(seen: Floats, recalled: Floats, last_seen: Floats, size: Working
     change, rise = size.blur(seen - recalled, GRAIN), standing_out(seen)
     limits = spread(SPECK_CHANGE * (typical(np.abs(change)) + 0.1))
     least_rises = spread(SPECK_RISE * typical(rise))
-    hollows = cv2.morphologyEx(seen, cv2.MORPH_BLACKHAT, np.ones((SPECK_SIDE,) * 2, np.uint8))
+    levels = cv2.convertScaleAbs(seen)  # whole ones show a tag's black, in a third of the time
+    hollows = cv2.morphologyEx(levels, cv2.MORPH_BLACKHAT, np.ones((SPECK_SIDE,) * 2, np.uint8))
     now = seen, rise, least_rises, dilate(hollows, 5)
     before = last_seen, standing_out(recalled), dilate(recalled, 3)
     _mark(change, limits, *now, *before, marks := np.empty(seen.shape, np.uint8))
@@ -64,7 +65,7 @@ def _mark(
     seen: Floats,
     rises: Floats,
     least_rises: Floats,
-    hollows: Floats,
+    hollows: Frame,
     last_seen: Floats,
     old_rises: Floats,
     old_peaks: Floats,
@@ -79,7 +80,7 @@ def _mark(
             # Burnt-in text and dirt move against the scene too, but were at this very pixel before.
             arrived &= seen[y, x] - last_seen[y, x] > f(0.4) * change
             # A tag's white, a pixel out of place, looks like a speck. But it has black beside it.
-            arrived &= (change > hollows[y, x]) | (seen[y, x] - old_peaks[y, x] > f(0.45) * rise)
+            arrived &= (change > f(hollows[y, x])) | (seen[y, x] - old_peaks[y, x] > f(0.45) * rise)
             left = (change < -limit) & (old_rises[y, x] > f(-0.5) * change)
             marks[y, x] = ARRIVED * arrived + LEFT * left + SUDDEN * (abs(change) > limit)
 

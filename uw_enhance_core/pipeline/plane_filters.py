@@ -33,6 +33,8 @@ def blurred(plane: Floats, deviation: float) -> Floats:
 @functools.singledispatch
 def shrunk(plane: Frame, down: int, across: int) -> Floats:
     """The means of blocks of so many pixels."""
+    if down == across == 1:
+        return plane.astype(np.float32)
     means = np.empty((len(plane) // down, plane.shape[1] // across), np.float32)
     _shrink(np.ascontiguousarray(plane), down, across, means)
     return means
@@ -41,6 +43,8 @@ def shrunk(plane: Frame, down: int, across: int) -> Floats:
 @functools.singledispatch
 def enlarged(plane: Floats, down: int, across: int) -> Floats:
     """By linear interpolation."""
+    if down == across == 1:
+        return plane
     result = np.empty((len(plane) * down, plane.shape[1] * across), np.float32)
     _enlarge(np.ascontiguousarray(plane), down, across, result)
     return result

@@ -17,13 +17,13 @@ from .alignment import MIN_SIDE, Aligner, guide
 from .changes import REGION, find_specks, noise_in, trust
 from .full_size import block_means, corrected
 from .stage import Stage, View
+from .warp import in_view, warped
 from .working_size import COARSE, WorkingSize, averaged, spread
 
 MAX_FRAMES, MAX_SECONDS = 8.0, 0.6  # the average runs over about the shorter of these
 BLACK = 4.0  # added to levels, which are 8-bit ones, before they are divided
 LAMP_CHANGE = 0.02  # the most by which a lamp changes a region's light from frame to frame
 SPECK_FRAMES = 6  # a speck that keeps its place in the scene for so long is part of the scene
-UNSEEN = 255  # in place of that count, outside the last frame
 LIFT, MAX_LIFT = 1.0, 6.0  # detail that many frames confirm can bear more gain, and levels
 LIFTED = 1.2  # the Gaussian deviation that it is finer than
 
@@ -56,7 +56,7 @@ class SceneMemory(Stage):
             return
         if self._scene is None:
             self._scene = _first_scene(self._first, size)
-            self._align = Aligner(self._scene.picture.shape, size)
+            self._align = Aligner(size)
         seen = block_means(size.whole_cells(grey), size.step)
         self._scene = _next_scene(self._scene, seen, float(view.elapsed), self._align, size)
         view.picture = _put_back(self._scene, grey, view.strength, size)
@@ -72,18 +72,18 @@ def _next_scene(
     scene: RememberedScene, seen: Floats, elapsed: float, align: Aligner, size: WorkingSize
 ) -> RememberedScene:
     noise = noise_in(seen, size)
-    places = align(guide(seen, noise, size), scene.guide)
-    recalled = cv2.remap(scene.picture, *places, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
-    speck_frames = cv2.remap(scene.speck_frames, *places, cv2.INTER_NEAREST, borderValue=UNSEEN)
-    known = speck_frames != UNSEEN
-    cells = ((one[1::COARSE, 1::COARSE] - 1) / COARSE for one in places)
+    motion = align(guide(seen, noise, size), scene.guide)
+    across, down = map(spread, motion)
+    recalled, known = warped(scene.picture, across, down), in_view(across, down)
+    rows, columns = np.indices(scene.frames.shape, np.float32, sparse=True)
+    cells = columns + motion[0] / COARSE, rows + motion[1] / COARSE
     frames = cv2.remap(scene.frames, *cells, cv2.INTER_LINEAR)
     frames = frames.clip(0, MAX_SECONDS / max(elapsed, 1e-3))
     recalled = _relit(recalled, seen, size)
 
     specks = find_specks(seen, recalled, scene.last_seen, size)
     arrived = specks.arrived & known
-    speck_frames = cv2.min(speck_frames + 1, SPECK_FRAMES) * arrived.view(np.uint8)
+    speck_frames = _counted_on(scene.speck_frames, arrived, across, down)
     change = _difference(seen, recalled, known & ~specks.left)
     calm_change = _difference(seen, recalled, known & ~(specks.left | arrived))
     to_average, to_hide = trust(recalled, calm_change, noise, size)
@@ -92,6 +92,15 @@ def _next_scene(
     picture = _mixed(seen, change, specks.rise, specks.sudden, speck_frames, *shares)
     frames = np.minimum(1 / (1 - averaging), MAX_FRAMES)
     return RememberedScene(picture, guide(picture, noise, size), frames, speck_frames, seen)
+
+
+def _counted_on(speck_frames: Frame, arrived: Frame, across: Floats, down: Floats) -> Frame:
+    """For each speck, one frame more than was counted where it came from."""
+    counts, here = np.zeros_like(speck_frames), np.flatnonzero(arrived)
+    x, y = (np.rint(one.take(here)).astype(np.intp) for one in (across, down))
+    before = speck_frames.take(here + y * counts.shape[1] + x)
+    counts.put(here, np.minimum(before + 1, SPECK_FRAMES))
+    return counts
 
 
 @compiled(fastmath=True)
