@@ -1,0 +1,20 @@
+import subprocess
+import sys
+
+LOOPS = """
+import sys
+import numpy as np
+from uw_enhance_core.support.compiled import compiled
+
+@compiled()
+def doubled(values):
+    return np.sqrt(values * values) * 2
+
+print(doubled(np.arange(3.0)).sum(), "numba.np.linalg" in sys.modules)
+"""
+
+
+def test_a_cached_loop_runs_without_starting_the_compiler(tmp_path):
+    (script := tmp_path / "loops.py").write_text(LOOPS)
+    runs = [subprocess.check_output([sys.executable, script], text=True) for _ in range(2)]
+    assert runs == ["6.0 True\n", "6.0 False\n"]
