@@ -5,6 +5,7 @@ import os
 import posixpath
 import threading
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 
@@ -14,6 +15,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from uw_enhance_core.io.messages import Decoded
 from uw_enhance_core.matching import MIN_PAIRS, STOCK, WORSE, Monitor, PairMatch, Summary
 from uw_enhance_core.support.child_process import ChildProcess
 from uw_enhance_core.support.worker import NewestWorker
@@ -32,7 +34,9 @@ class LiveMonitor:
         topic = partial(posixpath.join, namespace, "enhanced")
         self._matches = node.create_publisher(DiagnosticArray, topic("matches"), 10)
         self._comparison = node.create_publisher(Image, topic("comparison"), 1)
-        self._sampler = Sampler()
+        # At once, since a run of full-size frames would take more memory than all the rest.
+        self._shrinker = ThreadPoolExecutor(1, thread_name_prefix="shrink")
+        self._sampler = Sampler(partial(self._shrinker.submit, _shrink))
         self._lock = threading.Lock()  # frames with `features` come from another thread
         self._started, self._cost = 0.0, 0.0  # of the last pair; infinite until it is done
         self._matcher: ChildProcess[MatchResult] | None = None
@@ -41,7 +45,7 @@ class LiveMonitor:
         self._worker = NewestWorker(self._compare, self._on_failure)
 
     def offer(self, sample: LiveFrame) -> None:
-        """Called for every frame. It only keeps references."""
+        """Called for every frame. The work is done on other threads."""
         settings = sample.settings
         with self._lock:
             resume = self._started + self._cost / settings.cpu_budget
@@ -61,18 +65,14 @@ class LiveMonitor:
     def close(self) -> None:
         self._stop_matcher()  # which ends the worker's wait for it
         self._worker.close()
+        self._shrinker.shutdown(cancel_futures=True)
         self._stop_matcher()
 
-    def _compare(self, run: list[LiveFrame]) -> None:
-        second, start = run[-1], time.thread_time()
+    def _compare(self, pending: list[Future[tuple[LiveFrame, float]]]) -> None:
+        run, costs = zip(*(one.result() for one in pending), strict=True)
+        second = run[-1]
         experiment = second.settings.experiment
-        # Shrunk here, since sending 4K frames down the pipe would cost the stream frames.
-        monitor = Monitor(experiment.matching)
-        versions = {
-            name: [monitor.shrink(one.versions[name].frame, bgr=picture.bgr) for one in run]
-            for name, picture in second.versions.items()
-        }
-        shrinking = (time.thread_time() - start) * cv2.getNumThreads()
+        versions = {name: [one.versions[name].frame for one in run] for name in second.versions}
         self._matcher = matcher = self._matcher or ChildProcess(
             Matcher(), NICENESS, env=os.environ | ONE_THREAD
         )
@@ -82,7 +82,7 @@ class LiveMonitor:
         self._matches.publish(_matches_message(result, second.header))
         if result.picture is not None:
             self._comparison.publish(image_message(result.picture, "rgb8", second.header))
-        self._cost = shrinking + result.cpu_seconds
+        self._cost = sum(costs) + result.cpu_seconds
 
     def _on_failure(self, error: Exception) -> None:
         self._stop_matcher()
@@ -93,6 +93,16 @@ class LiveMonitor:
         matcher, self._matcher = self._matcher, None
         if matcher:
             matcher.kill()
+
+
+def _shrink(frame: LiveFrame) -> tuple[LiveFrame, float]:
+    """The frame at the size that is matched, and the CPU seconds that this took."""
+    monitor, start = Monitor(frame.settings.experiment.matching), time.thread_time()
+    versions = {
+        name: Decoded(monitor.shrink(picture.frame, bgr=picture.bgr), bgr=False)
+        for name, picture in frame.versions.items()
+    }
+    return frame._replace(versions=versions), (time.thread_time() - start) * cv2.getNumThreads()
 
 
 def _matches_message(result: MatchResult, header: Header) -> DiagnosticArray:

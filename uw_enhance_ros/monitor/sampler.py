@@ -1,6 +1,7 @@
 """Pick a pair of frames from the stream, once the models have settled on it."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
 
 from std_msgs.msg import Header
 
@@ -11,7 +12,9 @@ from uw_enhance_core.pipeline.camera import MAX_GAP
 from ..runtime.messages import seconds
 from .matcher import Experiment
 
-MAX_RUN = 12  # frames kept of a pair, for a tracker to follow; each is at full size
+MAX_RUN = 12  # frames kept of a pair, for a tracker to follow
+
+Kept = TypeVar("Kept")
 
 
 class MonitorSettings(NamedTuple):
@@ -32,33 +35,42 @@ class LiveFrame(NamedTuple):
         return seconds(self.header.stamp) or self.arrival  # some cameras stamp zero
 
 
-class Sampler:
-    def __init__(self) -> None:
+class Sampler(Generic[Kept]):
+    """It holds no picture, only what `keep` makes of each frame that it picks."""
+
+    def __init__(self, keep: Callable[[LiveFrame], Kept]) -> None:
+        self._keep = keep
+        self._first: LiveFrame | None = None  # of the run
         self._last: LiveFrame | None = None
+        self._layout: object = None  # the last frame's versions and shape
         self._step = 0.0  # seconds between the last two frames
         self._settled = 0  # frames since the models' memory last started afresh
-        self._run: list[LiveFrame] = []
+        self._run: list[Kept] = []
         self._seen, self._stride = 0, 1  # frames since the run's first, and which are kept
 
-    def add(self, frame: LiveFrame, wanted: bool) -> list[LiveFrame] | None:
+    def add(self, frame: LiveFrame, wanted: bool) -> list[Kept] | None:
         """Give it every frame. Returns a pair that this one ends, with any frames between."""
-        self._settled = self._settled + 1 if self._continues(frame) else 0
-        experiment = frame.settings.experiment
+        bare, layout = (
+            frame._replace(versions={}),
+            ({*frame.versions}, frame.versions[RAW].frame.shape),
+        )
+        self._settled = self._settled + 1 if self._continues(bare) and layout == self._layout else 0
+        self._layout, experiment = layout, frame.settings.experiment
         if not wanted or self._settled < LEAD_IN:
-            self._run = []
-        elif not self._run:
-            self._run, self._seen, self._stride = [frame], 0, 1
-        elif _elapsed(self._run[0], frame) >= experiment.interval:
-            run, self._run = [*self._run, frame], []
+            self._first, self._run = None, []
+        elif not self._first:
+            self._first, self._run, self._seen, self._stride = bare, [self._keep(frame)], 0, 1
+        elif _elapsed(self._first, frame) >= experiment.interval:
+            run, self._first, self._run = [*self._run, self._keep(frame)], None, []
             return run
         elif experiment.matching.follows_frames:
-            self._keep(frame)
+            self._add_between(frame)
         return None
 
-    def _keep(self, frame: LiveFrame) -> None:
+    def _add_between(self, frame: LiveFrame) -> None:
         self._seen += 1
         if self._seen % self._stride == 0:
-            self._run.append(frame)
+            self._run.append(self._keep(frame))
         if len(self._run) > MAX_RUN:
             self._run, self._stride = self._run[::2], 2 * self._stride
 
@@ -74,8 +86,6 @@ class Sampler:
             and not was_paused
             and not (frame.damaged or last.damaged)
             and frame.settings is last.settings
-            and frame.versions.keys() == last.versions.keys()
-            and frame.versions[RAW].frame.shape == last.versions[RAW].frame.shape
         )
 
 

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 
@@ -17,19 +19,28 @@ PICTURE = {RAW: Decoded(np.zeros((2, 2), np.uint8), False)}
 def runs(tenths, feature="sift", interval=0.25, damaged=()):
     """The times of each run's frames, in tenths of a second."""
     settings = MonitorSettings(True, 1, Experiment("", (), Settings(feature=feature), interval, 5))
-    sampler = Sampler()
+    sampler = Sampler(lambda frame: frame.arrival)
     stamps = {one: Time(sec=1 + one // 10, nanosec=one % 10 * 10**8) for one in tenths}
     frames = [
         LiveFrame(PICTURE, Header(stamp=stamps[one]), one, settings, one in damaged)
         for one in tenths
     ]
-    found = filter(None, (sampler.add(frame, True) for frame in frames))
-    return [[frame.arrival for frame in run] for run in found]
+    return list(filter(None, (sampler.add(frame, True) for frame in frames)))
 
 
 def test_the_models_settle_before_a_pair_and_again_after_a_pause():
     found = runs([*range(LEAD_IN + 6), *range(100, 100 + LEAD_IN + 4)])
     assert found == [[start + LEAD_IN, start + LEAD_IN + 3] for start in (0, 100)]
+
+
+def test_no_picture_outlives_its_frame():
+    settings = MonitorSettings(True, 1, Experiment("", (), Settings(feature="klt"), 3, 5))
+    sampler = Sampler(lambda frame: frame.arrival)
+    for second in range(1, LEAD_IN + 8):
+        picture = np.zeros((2, 2), np.uint8)
+        sampler.add(LiveFrame({RAW: Decoded(picture, False)}, Header(), second / 2, settings), True)
+        alive, picture = weakref.ref(picture), None
+        assert alive() is None
 
 
 def test_a_slow_camera_is_still_sampled():
