@@ -1,8 +1,26 @@
-"""The names that cameras' topics go by. The launch file imports this."""
+"""The names and types that cameras' topics go by. The launch file imports this."""
 
 import posixpath
 import re
 
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+FOXGLOVE_FIELDS = "builtin_interfaces/Time timestamp\nstring frame_id\n"
+RAW_TYPES = IMAGE, "foxglove_msgs/msg/RawImage"
+# For bags that hold no definitions.
+OTHER_CAMERA_TYPES = {
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (
+        "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\n"
+        "uint64 pts\nuint8 flags\nbool is_bigendian\nuint8[] data"
+    ),
+    "foxglove_msgs/msg/CompressedVideo": FOXGLOVE_FIELDS + "uint8[] data\nstring format",
+    "foxglove_msgs/msg/CompressedImage": FOXGLOVE_FIELDS + "uint8[] data\nstring format",
+    "foxglove_msgs/msg/RawImage": (
+        FOXGLOVE_FIELDS + "uint32 width\nuint32 height\nstring encoding\nuint32 step\nuint8[] data"
+    ),
+}
+CAMERA_TYPES = (IMAGE, COMPRESSED_IMAGE, *OTHER_CAMERA_TYPES)
 COMPRESSED = "/compressed"
 TRANSPORT = re.compile(
     r"/(compressed|compressedDepth|ffmpeg|foxglove|zstd)$|(?<=image_raw)/h26[45]$"

@@ -13,9 +13,9 @@ from rclpy.node import Node
 
 from uw_enhance_core import EnhanceError, Enhancer
 from uw_enhance_core.backends import BACKEND_CHOICES
+from uw_enhance_core.defaults import MAX_BITRATE, MIN_BITRATE
 from uw_enhance_core.errors import unknown_choice
 from uw_enhance_core.io.live import StreamUrl, refuse_loop, source_url, target_url
-from uw_enhance_core.io.live.sender import MAX_BITRATE, MIN_BITRATE
 from uw_enhance_core.io.messages import ImageDecoder
 from uw_enhance_core.matching import MIN_PAIRS, Settings
 from uw_enhance_core.matching.monitor import FEATURES, LIMITS

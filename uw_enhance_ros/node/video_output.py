@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from uw_enhance_core.io.live import StreamSender, StreamUrl
+from uw_enhance_core.io import live
 from uw_enhance_core.io.messages import Decoded
 
 
@@ -11,15 +11,15 @@ class VideoOutput:
 
     def __init__(self, say: Callable[[str], object]) -> None:
         self._say = say
-        self._sender: StreamSender | None = None
+        self._sender: live.StreamSender | None = None
 
-    def direct(self, url: StreamUrl | None, bitrate: int) -> None:
+    def direct(self, url: live.StreamUrl | None, bitrate: int) -> None:
         """Not from the frames' thread: it waits for the old sender's last frame."""
         old = self._sender
         if old and old.url == url:
             old.set_bitrate(bitrate)
             return
-        self._sender = StreamSender(url, bitrate, self._say) if url else None
+        self._sender = live.StreamSender(url, bitrate, self._say) if url else None
         if old:
             old.close()
 

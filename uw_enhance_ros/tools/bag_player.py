@@ -15,8 +15,8 @@ from std_msgs.msg import Header
 from uw_enhance_core import EnhanceError
 from uw_enhance_core.frames import to_8_bits
 from uw_enhance_core.io.bags import Bag, BagFrame
-from uw_enhance_core.io.bags.messages import COMPRESSED_IMAGE, IMAGE, as_cdr, type_of
-from uw_enhance_core.io.topics import COMPRESSED, beside, camera_of
+from uw_enhance_core.io.bags.messages import as_cdr, type_of
+from uw_enhance_core.io.topics import COMPRESSED, COMPRESSED_IMAGE, IMAGE, beside, camera_of
 
 from ..runtime.messages import image_message
 from ..runtime.process import spin_until_signalled

@@ -30,10 +30,11 @@ from uw_enhance_core import Enhancer
 from uw_enhance_core.commands.main import main
 from uw_enhance_core.frames import to_8_bits
 from uw_enhance_core.io.bags import Bag, find_bags
-from uw_enhance_core.io.bags.messages import IMAGE, new_channel
+from uw_enhance_core.io.bags.messages import new_channel
 from uw_enhance_core.io.bags.records import QOS_KEY, Channel, Record
 from uw_enhance_core.io.bags.writing import write_file
 from uw_enhance_core.io.messages import ImageDecoder
+from uw_enhance_core.io.topics import IMAGE
 
 RAW, INFO = "/camera/image_raw", "/camera/camera_info"
 OUT, OUT_INFO = "/camera/enhanced/image", "/camera/enhanced/camera_info"

@@ -12,10 +12,10 @@ from ...errors import EnhanceError, unknown_choice
 from ..bitstreams import is_video, stated_codec, unit_heads, with_start_codes
 from ..files import visible_files
 from ..messages import label_of
-from ..topics import beside, camera_of
+from ..topics import CAMERA_INFO, CAMERA_TYPES, RAW_TYPES, beside, camera_of
 from .finding import bag_files
 from .frames import BagFrame, CameraStream
-from .messages import CAMERA_INFO, CAMERA_TYPES, RAW_TYPES, might_be_video, parse, type_of
+from .messages import might_be_video, parse, type_of
 from .records import DAMAGE, Channel, Record
 from .storage import count_messages, in_order, note, read_records, stem_and_format, unpacked
 

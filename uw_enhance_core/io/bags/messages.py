@@ -8,26 +8,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ...errors import EnhanceError
 from ..messages import stamp_and_frame_id
+from ..topics import CAMERA_TYPES, OTHER_CAMERA_TYPES
 from .records import HASH_KEY, QOS_KEY, Channel, Record
 
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-FOXGLOVE_FIELDS = "builtin_interfaces/Time timestamp\nstring frame_id\n"
-RAW_TYPES = IMAGE, "foxglove_msgs/msg/RawImage"
-# For bags that hold no definitions.
-OTHER_CAMERA_TYPES = {
-    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (
-        "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\n"
-        "uint64 pts\nuint8 flags\nbool is_bigendian\nuint8[] data"
-    ),
-    "foxglove_msgs/msg/CompressedVideo": FOXGLOVE_FIELDS + "uint8[] data\nstring format",
-    "foxglove_msgs/msg/CompressedImage": FOXGLOVE_FIELDS + "uint8[] data\nstring format",
-    "foxglove_msgs/msg/RawImage": (
-        FOXGLOVE_FIELDS + "uint32 width\nuint32 height\nstring encoding\nuint32 step\nuint8[] data"
-    ),
-}
-CAMERA_TYPES = (IMAGE, COMPRESSED_IMAGE, *OTHER_CAMERA_TYPES)
 BYTES_FIELD = re.compile(rb"^\s*(uint8|byte|char)\[\]\s+data\b", re.MULTILINE)
 STORES = {"cdr": Stores.ROS2_HUMBLE, "ros1": Stores.ROS1_NOETIC}
 

@@ -13,14 +13,10 @@ from ...frames import to_8_bits
 from ..calibration import CalibrationRelay
 from ..codecs import write_jpeg
 from ..messages import Decoded, video_codec
-from ..topics import beside, camera_of
+from ..topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, RAW_TYPES, beside, camera_of
 from .bag import Bag
 from .frames import BagFrame
 from .messages import (
-    CAMERA_INFO,
-    COMPRESSED_IMAGE,
-    IMAGE,
-    RAW_TYPES,
     nanoseconds,
     new_channel,
     new_message,

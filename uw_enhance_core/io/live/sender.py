@@ -9,6 +9,7 @@ from typing import Any
 import av
 
 from ... import defaults
+from ...defaults import MAX_BITRATE, MIN_BITRATE
 from ...errors import EnhanceError
 from ...frames import Frame
 from ...support.checks import is_whole
@@ -16,7 +17,6 @@ from .encoder import TICK, LiveEncoder
 from .output import LiveOutput
 from .urls import StreamUrl
 
-MIN_BITRATE, MAX_BITRATE = 100_000, 200_000_000
 BACKLOG = 4  # frames that may wait out a hiccup
 CLOCK_SLACK = 0.2  # seconds
 RETRY_WAIT = 0.5  # seconds
