@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Carries 1080p frames. A camera and the node both fit in Docker's default 64 MB /dev/shm.
-     Stays on loopback, for ROS_LOCALHOST_ONLY=1. -->
+     Stays on loopback, whatever ROS's own settings say. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -1,12 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Carries 4K frames. Each process takes 128 MB of /dev/shm: in Docker, raise shm-size.
-     Stays on loopback, for ROS_LOCALHOST_ONLY=1. -->
+<!-- Carries 4K frames. Each process takes 64 MB of /dev/shm: in Docker, raise shm-size.
+     Stays on loopback, whatever ROS's own settings say. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>uw_enhance_shm</transport_id>
       <type>SHM</type>
-      <segment_size>134217728</segment_size>
+      <segment_size>67108864</segment_size>
       <port_queue_capacity>4096</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>

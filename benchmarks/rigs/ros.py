@@ -16,6 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
@@ -23,6 +24,7 @@ from uw_enhance_core.io.messages import ImageDecoder
 from uw_enhance_ros.runtime.dds import PROFILE_VARIABLES, apply_profile
 from uw_enhance_ros.runtime.messages import image_message
 
+ON_FAST_DDS = "fastrtps" in get_rmw_implementation_identifier()
 RELIABLE = QoSProfile(depth=50)
 BEST_EFFORT = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 # The node, with quicker reports and less patience, for those who wait for one status after another.
@@ -60,7 +62,7 @@ class Rig:
         self.namespace = f"/camera_{uuid.uuid4().hex[:8]}"
         self.log = folder / "node.log"
         self.statuses = []
-        self.process = None
+        self.process = self.driver = None
         self.seconds = itertools.count(1000, 2)  # far enough apart that nothing is smoothed
 
     def __enter__(self):
@@ -82,6 +84,7 @@ class Rig:
         return self
 
     def __exit__(self, *_):
+        self.stop_driver()
         if self.process and self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGINT)
             self.process.wait(20)
@@ -114,6 +117,17 @@ class Rig:
         command += [word for rule in remap for word in ("-r", rule)]
         command += ["-r", f"__ns:={self.namespace}", "-p", "monitor.enabled:=false"]
         self.run(command + [word for parameter in parameters for word in ("-p", parameter)])
+
+    def drive(self, *options, environment=()):
+        """Start `camera.py`, a driver in a process of its own."""
+        command = [sys.executable, Path(__file__).with_name("camera.py"), self.namespace]
+        environment = self.environment | dict(environment)
+        self.driver = subprocess.Popen([*command, *map(str, options)], env=environment)
+
+    def stop_driver(self):
+        if self.driver:
+            self.driver.terminate()
+            self.driver.wait(20)
 
     def stops_cleanly(self, signal_number):
         self.process.send_signal(signal_number)

@@ -12,12 +12,21 @@ from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo
 
-from uw_enhance_core.io.bags.messages import CAMERA_INFO, CAMERA_TYPES, IMAGE, RAW_TYPES
-from uw_enhance_core.io.topics import beside, camera_of, compressed_topics
+from uw_enhance_core.io.topics import (
+    CAMERA_INFO,
+    CAMERA_TYPES,
+    IMAGE,
+    RAW_TYPES,
+    beside,
+    camera_of,
+    compressed_topics,
+)
 
+from ..runtime.dds import loss_remedy
 from ..runtime.topics import PACKET_DEPTH
 from .camera_frames import CameraFrame, CameraFrames
-from .subscription import FollowingSubscription, Topic, message_class
+from .raw_trial import PATIENCE, RawTrial
+from .subscription import FollowingSubscription, Topic, choose_source, identities, message_class
 
 TRANSPORTS = ("auto", "raw", "compressed")
 INFO_DEPTH = 10
@@ -25,10 +34,7 @@ IMAGE_DEPTH = 3  # frames are taken as they come, so this only bridges a stutter
 RELIABILITIES = ("auto", "reliable", "best_effort")
 QUIET_SECONDS = 3.0  # longer than a slow survey camera waits between frames
 MAX_SUGGESTIONS = 4
-TRANSPORT_REMEDY = (
-    "start the camera's driver with a Fast DDS profile from uw_enhance's config folder, "
-    "or set transport to compressed"
-)
+HOST_BYTES = 4  # the start of a Fast DDS identity, which names the vendor and the computer
 
 
 class CameraInput:
@@ -49,20 +55,28 @@ class CameraInput:
         self.images = FollowingSubscription(node, group, self._receive_image)
         self._infos = FollowingSubscription(node, group, self._receive_info, wants_latched=True)
         self._frames = CameraFrames(node.get_clock(), self._receive_frame)
-        self._lost, self._image_depth = 0, IMAGE_DEPTH
+        self._witness = FollowingSubscription(node, group, self._receive_witness)
+        self._trial, self._raw_publishers = RawTrial(time.monotonic()), frozenset[bytes]()
+        self._warning_time = math.inf  # when to log it if new publishers have sent us nothing
+        self._lost, self._image_depth, self._frame_bytes = 0, IMAGE_DEPTH, 0
         self.skipped = 0  # video packets that were left out, since decoding fell behind
 
     def follow(self, transport: str, reliability: str) -> None:
         source, unreadable = self.images.source, self.images.unreadable
-        self.images.follow(self._sources(transport), reliability)
+        publishers, sources = self.images.publishers, self._sources(transport)
+        self.images.follow(self._after_trial(sources), reliability)
         self._infos.follow(self._info_sources)
         if self.images.source != source:  # its pictures would rest on another stream's
             self._frames.close()
             self._frames = CameraFrames(self._node.get_clock(), self._receive_frame)
         if self.images.unreadable and self.images.unreadable != unreadable:
             self._node.get_logger().warning(self._explain_package(self.images.unreadable))
+        if self.images.publishers - publishers:
+            self._warning_time = time.monotonic() + PATIENCE
+        self._warn_if_nothing_arrives()
 
     def stop(self) -> None:
+        self._witness.stop()
         self.images.stop()
         self._infos.stop()
         self._frames.close()
@@ -91,7 +105,49 @@ class CameraInput:
             return f"no frames on {topic}; the camera went quiet {quiet:.0f} s ago"
         else:
             cause = "if the camera is sending, its frames are lost in transport"
-        return f"no frames on {topic}; {cause}: {TRANSPORT_REMEDY}"
+        return f"no frames on {topic}; {cause}: {self.loss_remedy()}"
+
+    def loss_remedy(self) -> str:
+        node = self._node
+        own = [
+            one
+            for one in node.get_publishers_info_by_topic("/parameter_events")
+            if (one.node_name, one.node_namespace) == (node.get_name(), node.get_namespace())
+        ]
+        hosts = {one[:HOST_BYTES] for one in identities(own) | self._raw_publishers}
+        return loss_remedy(len(hosts) == 1, self._frame_bytes)
+
+    def _after_trial(self, sources: list[Topic]) -> list[Topic]:
+        """The compressed topics come first if the raw one's publishers cannot get frames here."""
+        node, now = self._node, time.monotonic()
+        raw = [one for one in sources if one.name == self._name and one.type_name in RAW_TYPES]
+        others = [one for one in sources if one.name != self._name]
+        if (publishers := identities(choose_source(node, raw)[1])) != self._raw_publishers:
+            self._trial, self._raw_publishers = RawTrial(now), publishers
+        on_raw = bool(publishers) and self.images.source in raw
+        # A reliable publisher's frames get through in the end, so its silence is its own.
+        suspect = on_raw and self.images.is_best_effort and self._trial.needs_witness(now)
+        if suspect and choose_source(node, others)[0]:
+            self._witness.follow(others)
+        else:
+            self._witness.stop()
+        if self._trial.failed and on_raw and choose_source(node, others)[0]:
+            node.get_logger().warning(
+                f"frames on {self.topic} are lost in transport, so its compressed topic is read. "
+                f"For raw frames, {self.loss_remedy()}"
+            )
+        return others + raw if self._trial.failed and publishers else sources
+
+    def _warn_if_nothing_arrives(self) -> None:
+        """A new user reads the log, and not /diagnostics."""
+        now, due = time.monotonic(), self._warning_time
+        if now < due or (self._witness.source and now < due + PATIENCE / 2):
+            return
+        self._warning_time = math.inf
+        could_be_lost = self.images.is_best_effort or now - self._last_info < PATIENCE
+        silent = self.images.offers and self._last_message < due - PATIENCE
+        if could_be_lost and silent and (why := self.explain_silence()):
+            self._node.get_logger().warning(why)
 
     def _explain_package(self, source: Topic) -> str:
         package, distribution = source.type_name.partition("/")[0], os.environ.get("ROS_DISTRO")
@@ -118,8 +174,14 @@ class CameraInput:
 
     def _receive_image(self, message: Any) -> None:
         self._last_message = now = time.monotonic()
-        follows_loss, self._lost = self._lost != self.images.lost, self.images.lost
-        self.skipped += self._frames.put(message, now, follows_loss)
+        lost, self._lost = self.images.lost - self._lost, self.images.lost
+        if hasattr(message, "step"):
+            self._frame_bytes = len(message.data)
+            self._trial.on_frame(now, lost)
+        self.skipped += self._frames.put(message, now, lost > 0)
+
+    def _receive_witness(self, _: Any) -> None:
+        self._trial.on_witness(time.monotonic())
 
     def _receive_frame(self, frame: CameraFrame, arrival: float) -> None:
         self._last_frame, source = arrival, self.images.source
@@ -130,6 +192,7 @@ class CameraInput:
 
     def _receive_info(self, info: CameraInfo) -> None:
         self._last_info = time.monotonic()
+        self._frame_bytes = self._frame_bytes or 3 * info.width * info.height
         self._on_info(info)
 
 

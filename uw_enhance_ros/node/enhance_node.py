@@ -19,6 +19,7 @@ from rclpy.parameter import Parameter
 
 from uw_enhance_core.support.heap import release_free_memory
 
+from ..runtime.dds import enlarge_sockets
 from ..runtime.diagnostics import Diagnostics
 from ..runtime.process import forward_core_log
 from ..runtime.topics import STEREO_TOPICS, camera_namespaces
@@ -36,6 +37,7 @@ REPORT_PERIOD = 1.0  # seconds, as REP 107 asks
 class EnhanceNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("enhance_node")
+        enlarge_sockets()
         self.active = False
         (service,) = (one for one in self.services if one.srv_type is ChangeState)
         self._change_state, service.callback = service.callback, self._change_state_or_refuse
@@ -136,6 +138,9 @@ class EnhanceNode(LifecycleNode):
             else:
                 camera.stop()
 
+    def _loss_remedy(self) -> str:
+        return max(self._cameras, key=lambda camera: camera.images.lost).loss_remedy()
+
     def _report(self) -> None:
         statuses = {"stream": DiagnosticStatus(level=DiagnosticStatus.WARN, message="inactive")}
         if self.active:
@@ -160,7 +165,7 @@ class EnhanceNode(LifecycleNode):
             **self._path.video.figures(),
         }
         silence = [why for camera in self._cameras if (why := camera.explain_silence())]
-        status = health.report(silence, settings)
+        status = health.report(silence, settings, self._loss_remedy)
         for problem in filter(
             None, (configuration.enhancer.backend_problem, self._path.video.problem)
         ):

@@ -11,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from uw_enhance_core import EnhanceError
 
 from ..runtime.messages import key_values
-from .camera_input import QUIET_SECONDS, TRANSPORT_REMEDY
+from .camera_input import QUIET_SECONDS
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 # What becomes of frames. Those that are DAMAGED, or that a failing model leaves raw, are also OUT.
@@ -52,13 +52,13 @@ class Health:
     def fault(self, kind: str, effect: str, error: Exception) -> None:
         reason = f"{effect}: {error if isinstance(error, EnhanceError) else repr(error)}"
         self._reasons[kind] = reason
-        self._last_finished = now = time.monotonic()
+        self._last_finished = time.monotonic()
         self.counts[kind] += self._cameras
-        if now > self._logged.get(effect, -math.inf) + LOG_PERIOD:
-            self._logged[effect] = now
-            self._log(reason)
+        self._log_now_and_then(effect, reason)
 
-    def report(self, silence: Sequence[str], settings: Mapping[str, object]) -> DiagnosticStatus:
+    def report(
+        self, silence: Sequence[str], settings: Mapping[str, object], loss_remedy: Callable[[], str]
+    ) -> DiagnosticStatus:
         """The status since the last report. `silence` explains each camera that has no frames."""
         now, counts = time.monotonic(), Counter(self.counts)
         new, period = counts - self._reported, now - self._reported_at
@@ -66,7 +66,7 @@ class Health:
         if silence:
             self._last_finished, self._verdict = now, (OK, "enhancing")
         elif new:  # a slow camera keeps its status between frames
-            self._verdict = self._judge(new, now - self._last_finished)
+            self._verdict = self._judge(new, now - self._last_finished, loss_remedy)
         level, message = (WARN, "; ".join(silence)) if silence else self._verdict
         if level == OK and not settings["enabled"]:
             message = "passing frames through"
@@ -81,7 +81,14 @@ class Health:
         }
         return DiagnosticStatus(level=level, message=message, values=key_values(values))
 
-    def _judge(self, new: Counter[str], since_finished: float) -> tuple[bytes, str]:
+    def _log_now_and_then(self, effect: str, text: str) -> None:
+        if (now := time.monotonic()) > self._logged.get(effect, -math.inf) + LOG_PERIOD:
+            self._logged[effect] = now
+            self._log(text)
+
+    def _judge(
+        self, new: Counter[str], since_finished: float, loss_remedy: Callable[[], str]
+    ) -> tuple[bytes, str]:
         def many(kind: str) -> bool:
             missing = new[kind]
             return (
@@ -102,7 +109,9 @@ class Health:
         if new[DAMAGED]:
             return WARN, "frames are smeared: video packets are being lost or damaged"
         if many(LOST):
-            return WARN, f"frames are being lost in transport: {TRANSPORT_REMEDY}"
+            message = f"frames are being lost in transport: {loss_remedy()}"
+            self._log_now_and_then(LOST, message)
+            return WARN, message
         if many(DROPPED) and since_finished > QUIET_SECONDS:
             return ERROR, f"the model has not finished a frame for {since_finished:.0f} s"
         if many(DROPPED):

@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 # Its own module was renamed after Humble.
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 
 class Topic(NamedTuple):
@@ -27,6 +28,23 @@ def message_class(type_name: str) -> Any:
         return getattr(importlib.import_module(module), name, None)
     except ImportError:
         return None
+
+
+def choose_source(
+    node: Node, sources: Sequence[Topic]
+) -> tuple[Topic | None, list[TopicEndpointInfo], Topic | None]:
+    """The first that is published and its publishers, or else one whose package is missing."""
+    publishers, unreadable = functools.cache(node.get_publishers_info_by_topic), None
+    for source in sources:
+        if found := [one for one in publishers(source.name) if one.topic_type == source.type_name]:
+            if message_class(source.type_name):
+                return source, found, None
+            unreadable = unreadable or source
+    return None, [], unreadable
+
+
+def identities(publishers: Sequence[TopicEndpointInfo]) -> frozenset[bytes]:
+    return frozenset(bytes(one.endpoint_gid) for one in publishers)
 
 
 class FollowingSubscription:
@@ -47,12 +65,16 @@ class FollowingSubscription:
         self.source: Topic | None = None
         self.qos = QoSProfile(depth=1)
         self.offers: list[QoSProfile] = []  # of the source's publishers
+        self.publishers: frozenset[bytes] = frozenset()  # their identities
         self.unreadable: Topic | None = None  # the only source, whose message package is missing
         self.lost = 0  # messages that were sent, and never arrived
 
     def follow(self, sources: Sequence[Topic], reliability: str = "auto") -> None:
         """Read the first source that is published. Polled, as Humble has no matched events."""
-        source, self.offers, self.unreadable = self._choose(sources)
+        source, found, self.unreadable = choose_source(self._node, sources)
+        source = source or (self.source if self.source and self.source in sources else sources[0])
+        self.offers = [one.qos_profile for one in found]
+        self.publishers = identities(found)
         qos = self._qos_for(reliability, source.depth)
         if (source, qos) == (self.source, self.qos):
             return
@@ -75,21 +97,14 @@ class FollowingSubscription:
             ),
         )
 
+    @property
+    def is_best_effort(self) -> bool:
+        return self.qos.reliability == ReliabilityPolicy.BEST_EFFORT
+
     def stop(self) -> None:
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
         self._subscription = self.source = None
-
-    def _choose(self, sources: Sequence[Topic]) -> tuple[Topic, list[QoSProfile], Topic | None]:
-        publishers, unreadable = functools.cache(self._node.get_publishers_info_by_topic), None
-        for source in sources:
-            ours = (one for one in publishers(source.name) if one.topic_type == source.type_name)
-            if offers := [one.qos_profile for one in ours]:
-                if message_class(source.type_name):
-                    return source, offers, None
-                unreadable = unreadable or source
-        waiting = self.source if self.source and self.source in sources else sources[0]
-        return waiting, [], unreadable
 
     def _qos_for(self, reliability: str, depth: int) -> QoSProfile:
         if not self.offers and reliability == "auto":

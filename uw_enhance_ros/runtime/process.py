@@ -33,7 +33,7 @@ GRACE = 1.3  # seconds that a stopping process waits for work in hand
 CLOCK_PERIOD = 0.05  # seconds; following every tick of a 1 kHz /clock costs a third of a core
 
 
-def spin_until_signalled(make_node: Callable[[], Node]) -> None:
+def spin_until_signalled(make_node: Callable[[], Node], reads_camera: bool = False) -> None:
     """Each callback group that holds a timer gets a thread, beside the default group's."""
     stopping = threading.Event()
 
@@ -46,7 +46,7 @@ def spin_until_signalled(make_node: Callable[[], Node]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     reuse_frame_buffers()
-    apply_profile()
+    apply_profile(reads_camera)
     try:
         rclpy.init(args=_ros_arguments(), signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # bad ROS arguments, or a parameter file that cannot be read

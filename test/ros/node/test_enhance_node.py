@@ -14,7 +14,7 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rigs.ros import BEST_EFFORT, QUICK_REPORTS, RELIABLE, Rig, pixels, stamped, values
+from rigs.ros import BEST_EFFORT, ON_FAST_DDS, QUICK_REPORTS, RELIABLE, Rig, pixels, stamped, values
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import String
 from support.model_files import write_faulty_model
@@ -97,7 +97,7 @@ def test_diagnostics_say_why_nothing_arrives(rig, small):
 
     infos = node.create_publisher(CameraInfo, "camera_info", 1)
     status = rig.status("probably lost in transport", lambda: infos.publish(CameraInfo()))
-    assert "Fast DDS profile" in status.message
+    assert ("Fast DDS profile" in status.message) == ON_FAST_DDS
     node.destroy_publisher(camera)
     node.create_publisher(String, "image_raw", 1)
     rig.status(f"{topic} carries std_msgs/msg/String, not an Image")
@@ -285,14 +285,15 @@ def test_frames_lost_in_transport_name_the_remedy(rig, raw):
     camera = rig.camera(BEST_EFFORT)
     frame = cv2.resize(raw, (1920, 1080))
 
-    def overflow():  # the publisher's shared memory holds only three of them
+    def overflow():  # more than shared memory or a socket holds
         rig.process.send_signal(signal.SIGSTOP)
-        for _ in range(8):
+        for _ in range(16):
             rig.send(camera, frame)
         rig.process.send_signal(signal.SIGCONT)
 
     status = rig.status("being lost in transport", overflow, period=0.5)
-    assert "Fast DDS profile" in status.message
+    assert ("Fast DDS profile" in status.message) == ON_FAST_DDS
+    assert "being lost in transport" in rig.log.read_text()
     assert int(values(status)["frames_lost"]) > 0
 
 
