@@ -34,9 +34,9 @@ def make_thumbnail(frame: Frame, size: int) -> Floats:
     scale = np.float32(1 / (TAPS * TAPS * white_level(frame)))
     channels = frame.size // (height * width)
     rows = frame.reshape(height, -1)
-    _average_taps(
-        rows, taps(height, size), taps(width, size) * channels, channels, scale, thumbnail
-    )
+    sums = np.empty(rows.shape[1], f"u{2 * frame.itemsize}")
+    places = taps(height, size), taps(width, size) * channels
+    _average_taps(rows, *places, channels, scale, sums, thumbnail)
     return thumbnail
 
 
@@ -54,11 +54,11 @@ def _average_taps(
     tap_columns: Frame,
     channels: int,
     scale: np.float32,
+    sums: Frame,
     thumbnail: Floats,
 ) -> None:
     size = thumbnail.shape[1]
     next_channel = np.uint32(channels > 1)  # a mono frame fills all three from one
-    sums = np.empty(rows.shape[1], np.uint32)
     for y in range(size):
         # Whole rows are summed because that vectorises; the columns are then picked from the sums.
         a, b, c, d = tap_rows[y * TAPS : (y + 1) * TAPS]

@@ -39,9 +39,12 @@ def resize(planes: Floats, side: int) -> Floats:
 @singledispatch
 def stretch(planes: Floats, rows: int, columns: int) -> Floats:
     """Linear interpolation over the last two axes."""
-    if planes.ndim > 2:
-        return np.stack([stretch(plane, rows, columns) for plane in planes])
-    return cv2.resize(planes, (columns, rows))
+    if planes.ndim == 2:
+        return cv2.resize(planes, (columns, rows))
+    result = np.empty((*planes.shape[:-2], rows, columns), planes.dtype)
+    for index in np.ndindex(planes.shape[:-2]):
+        cv2.resize(planes[index], (columns, rows), result[index])
+    return result
 
 
 @singledispatch
