@@ -1,5 +1,6 @@
 """Turn a camera's image message into a frame. It reads fields only, so it needs no ROS."""
 
+import functools
 import re
 from collections import defaultdict
 from fractions import Fraction
@@ -64,8 +65,13 @@ def video_codec(message: Any) -> str | None:
     data, label = memoryview(message.data).cast("B"), label_of(message)
     if SIGNATURE.match(data):
         return None
+    return _codec_named(label) or ("h264" if is_video(data, _could_be_pixels(message)) else None)
+
+
+@functools.lru_cache(16)
+def _codec_named(label: str) -> str | None:
     named = (name for name, words in VIDEO_CODECS.items() if re.search(words, label, re.IGNORECASE))
-    return next(named, "h264" if is_video(data, _could_be_pixels(message)) else None)
+    return next(named, None)
 
 
 def _could_be_pixels(message: Any) -> bool:

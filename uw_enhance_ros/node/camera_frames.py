@@ -26,8 +26,9 @@ class CameraFrames:
 
     def put(self, message: Any, arrival: float, follows_loss: bool) -> int:
         """Returns how many older packets were left out, undecoded."""
-        stamp, frame_id = stamp_and_frame_id(message)
-        header = Header(stamp=stamp or self._clock.now().to_msg(), frame_id=frame_id)
+        if not isinstance(header := getattr(message, "header", None), Header):
+            stamp, frame_id = stamp_and_frame_id(message)
+            header = Header(stamp=stamp or self._clock.now().to_msg(), frame_id=frame_id)
         if not (codec := video_codec(message)):
             self._on_frame(CameraFrame(header, lambda images: images(message)), arrival)
             return 0

@@ -34,6 +34,7 @@ from .video_output import VideoOutput
 # Publishers are reliable, which serves both kinds of subscriber. This depth lets a frame that is
 # being sent again finish, without queueing stale ones.
 DEPTH = 2
+HAND_OVER = 0.0005  # seconds; an idle thread wakes sooner than this
 VIDEO_BACKLOG = 4  # frames that may wait, since a network hands video over in bunches
 # A subscriber written for a camera that latches its CameraInfo would hear no volatile publisher.
 LATCHED = QoSProfile(depth=INFO_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -82,6 +83,7 @@ class FramePath:
         self.video = VideoOutput(node.get_logger().warning)
         # Made on first use. It keeps its memory of earlier frames until the backend changes.
         self._features_enhancer = lru_cache(1)(partial(Enhancer, "features", live=True))
+        self._begun = threading.Event()
         self._frames = self._worker(self._publish_images, BAD, "skipping frames")
         # These take longer than enhancing, and the next frame does not wait for them.
         self._jpegs = self._worker(self._publish_jpegs, FAILED, "no compressed output")
@@ -90,13 +92,17 @@ class FramePath:
     def put(self, capture: Capture) -> int:
         """Returns how many older captures that dropped."""
         self._frames.backlog = VIDEO_BACKLOG if capture.frames[0].from_video else 1
-        return self._frames.put(capture)
+        self._begun.clear()
+        dropped = self._frames.put(capture)
+        self._begun.wait(HAND_OVER)  # or the caller keeps the GIL until its executor next waits
+        return dropped
 
     def close(self) -> None:
         for part in (self._frames, self._jpegs, self._features, self.monitor, self.video):
             part.close()
 
     def _publish_images(self, capture: Capture) -> None:
+        self._begun.set()
         frames, arrival, configuration = capture
         raw, enhanced = [frame.convert(configuration.decoder) for frame in frames], None
         if configuration.values["enabled"]:
