@@ -1,45 +1,60 @@
 """Hold `fast` and `features` to their speed targets, on video. Run it on an idle machine."""
 
 import argparse
-import statistics
+import itertools
 from pathlib import Path
 
 import cv2
+import numpy as np
 
-from uw_enhance_core.evaluation.timing import Ours, Peer, make_scenes, time_apart
+from uw_enhance_core.evaluation.timing import Ours, Peer, Timing, make_scenes, time_apart
+from uw_enhance_core.io.footage import open_footage
 
-FULL_HD, ULTRA_HD = (1920, 1080), (3840, 2160)
-ROUNDS = 5
+VGA, FULL_HD, ULTRA_HD = (640, 480), (1920, 1080), (3840, 2160)
+ROUNDS, FOOTAGE_FRAMES = 5, 24
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers", nargs="*", type=Path, help="other enhancers' ONNX files")
-    peers = [Peer(path) for path in parser.parse_args().peers]
-    cases = [(Ours(name), FULL_HD) for name in ("fast", "features", "clahe")]
-    cases += [(Ours("fast"), ULTRA_HD), *((peer, FULL_HD) for peer in peers)]
-    scenes, threads = make_scenes(), cv2.getNumThreads()
+    parser.add_argument("--footage", type=Path, help="a video or folder, for the simulator's")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    arguments = parser.parse_args()
+    fast, clahe, peers = Ours("fast"), Ours("clahe"), [*map(Peer, arguments.peers)]
+    cases = [(one, FULL_HD) for one in (fast, clahe, Ours("features"), *peers)]
+    cases += [(fast, VGA), (clahe, VGA), (fast, ULTRA_HD)]
+    scenes = first_frames(arguments.footage) if arguments.footage else make_scenes()
     # Taken in turns, so that a slow spell of the machine falls on all of them.
     rounds = [
-        [time_apart(subject, scenes, size, threads, 1) for subject, size in cases]
-        for _ in range(ROUNDS)
+        [time_apart(subject, scenes, size, cv2.getNumThreads(), 1) for subject, size in cases]
+        for _ in range(arguments.rounds)
     ]
-    timings = list(zip(*rounds, strict=True))
-    fast, _, clahe, large, *others = (statistics.median(t.mean_ms for t in one) for one in timings)
-    features_cpu, clahe_cpu = (statistics.median(t.cpu_ms for t in one) for one in timings[1:3])
-    share = features_cpu / clahe_cpu
-    targets = {
-        f"1080p: {fast:.2f} ms, {clahe / fast:.1f}x CLAHE; the target is 6x": clahe >= 6 * fast,
-        f"4K: {1e3 / large:.0f} frames a second; the target is 150": large <= 1e3 / 150,
-        f"4K takes {large / fast:.1f}x as long as 1080p; the limit is 4x": large <= 4 * fast,
-        f"features at 1080p: {share:.2f}x the CPU time of CLAHE; the limit is 1x": share <= 1,
-    }
-    if others:
-        lead = min(others) / fast
-        targets[f"1080p: {lead:.0f}x the fastest peer; the target is 60x"] = lead >= 60
+    timed = dict(zip(cases, map(Timing._make, np.median(rounds, axis=0)), strict=True))
+
+    leads = [
+        ("fast at 1080p, CPU time, CLAHE", "cpu_ms", fast, clahe, FULL_HD, 15),
+        ("fast at 640x480, CPU time, CLAHE", "cpu_ms", fast, clahe, VGA, 8),
+        ("features at 1080p, CPU time, CLAHE", "cpu_ms", Ours("features"), clahe, FULL_HD, 1),
+        *(
+            (f"fast at 1080p, time, {one.label}", "mean_ms", fast, one, FULL_HD, 100)
+            for one in peers
+        ),
+    ]
+    targets = {}
+    for name, figure, ours, other, size, least in leads:
+        mine, theirs = (getattr(timed[one, size], figure) for one in (ours, other))
+        text = f"{name}: {mine:.2f} against {theirs:.2f} ms, {theirs / mine:.1f}x as fast ({least})"
+        targets[text] = theirs >= least * mine
+    small, large = (timed[fast, size].mean_ms for size in (FULL_HD, ULTRA_HD))
+    targets[f"fast at 4K: {1e3 / large:.0f} frames a second (150)"] = large <= 1e3 / 150
+    targets[f"4K takes {large / small:.1f}x as long as 1080p (at most 4)"] = large <= 4 * small
     for text, met in targets.items():
         print("met   " if met else "MISSED", text)
     raise SystemExit(not all(targets.values()))
+
+
+def first_frames(path):
+    return [*itertools.islice(open_footage(path).rgb_frames(), FOOTAGE_FRAMES)]
 
 
 if __name__ == "__main__":
