@@ -27,9 +27,11 @@ lint: $(VENV)/test.done
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# In a virtual environment that sees ROS, Ubuntu 22.04's pip leaves uw_enhance_training out of `-e .`.
 $(VENV)/base.done: setup.py requirements.txt test/requirements-ros.txt
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
+	$(BIN)/python -m pip install --quiet 'pip>=23.1'
 	$(BIN)/python -m pip install --quiet -e . $(ROS_PACKAGES)
 	touch $@
 

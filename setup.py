@@ -40,6 +40,7 @@ setup(
         "dask": ["distributed>=2024.1"],
         "score": ["scikit-video==1.1.11", "scipy>=1.10"],
         "tensorrt": ["cuda-bindings>=12.8"],  # TensorRT itself must suit the machine
+        "test": ["pytest>=7"],  # or `colcon test` runs unittest, which finds nothing and passes
         "train": [
             "huggingface_hub>=0.23",
             "pydantic>=2",

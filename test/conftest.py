@@ -16,6 +16,7 @@ RUNNER = os.getppid() + int(WORKER.removeprefix("gw")) if WORKER else os.getpid(
 os.environ["ROS_DOMAIN_ID"] = str(30 + RUNNER % 60)
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does
 
 # The workers fill the cores, and torch's and BLAS's idle threads spin.
 os.environ["OMP_NUM_THREADS"] = "1"
