@@ -18,6 +18,7 @@ from .bitstreams import (
 MAX_JOINED_BYTES = 2**26
 MAX_PACKETS_IN_DECODER = 64
 STEADY_STEPS = 3
+SPLIT_MEMORY = 300  # pictures; more than lie between keyframes, which may be the only ones split
 DECODER_OPTIONS = {
     # With more threads, a missing slice is neither noticed nor patched. A keyframe is patched from
     # the picture before it, since FFmpeg's own choice leaves streaks until the next.
@@ -96,11 +97,12 @@ class PacketDecoder(Generic[Tag]):
     """One stream's decoder. It may join between keyframes, and the stream may change its size.
 
     `split` says whether a picture's slices may come in several packets. If so, each picture waits
-    for the next to begin. With None, that starts once such a packet is seen.
+    for the next to begin. With None, that lasts for a while after each such packet, since a damaged
+    one can pass for it.
     """
 
     def __init__(self, split: bool | None = None) -> None:
-        self._split = split
+        self._split, self._split_until = split, 0  # the last picture that is taken to be split
         self._label = self._codec = ""
         self._decoder: Any = None
         self._smear = Smear()
@@ -141,11 +143,12 @@ class PacketDecoder(Generic[Tag]):
         # Bytes with no unit in them are a picture that cannot be decoded.
         starts = slice_starts(self._codec, heads) if heads else [True]
         if sum(starts) > 1 and self._split is not False and not partial:  # FFmpeg would keep one
-            self._split, units = True, (b"\0" + START + unit for unit in data.split(START)[1:])
+            self._split_until = self._number + sum(starts) + SPLIT_MEMORY
+            units = (b"\0" + START + unit for unit in data.split(START)[1:])
             return pictures + [one for unit in units for one in self.decode(unit, tag, codec)]
         continues = bool(starts) and not starts[0]
         if continues and self._split is None and not partial:
-            self._split = True
+            self._split_until = max(self._split_until, self._number + SPLIT_MEMORY)
         if self._has_slices and not continues:
             pictures += self._send()
         if len(self._data) > MAX_JOINED_BYTES:
@@ -158,7 +161,8 @@ class PacketDecoder(Generic[Tag]):
         if self._codec == "h264":
             self._smear.follow_h264(self._number + (not starts), heads)
         self._data += data
-        return pictures + self._send() if starts and not self._split else pictures
+        waits = self._split or self._number <= self._split_until
+        return pictures + self._send() if starts and not waits else pictures
 
     def finish(self) -> list[VideoPicture]:
         """The pictures that are still held. A later packet starts a new stream."""

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.pictures import noise
 
-from uw_enhance_core.io.packets import PacketDecoder
+from uw_enhance_core.io.packets import SPLIT_MEMORY, PacketDecoder
 
 COUNT, GROUP = 40, 20
 X264 = "scenecut=0:keyint=20:"
@@ -156,3 +156,15 @@ def test_any_bytes_are_survived(name, changes):
     for number, place, new in changes:
         sent[number][0][place : place + 3] = new
     assert sound(decoded(sent + packets(name)[GROUP : GROUP + 3], name))[-1:] == [GROUP + 2]
+
+
+def test_a_damaged_packet_that_passes_for_a_later_slice_adds_no_lasting_delay():
+    decoder, group = PacketDecoder(), [data for data, _ in packets("h264")[:GROUP]]
+    for data in (*group, b"\0\0\0\1\x41\x49\x4c\x35"):
+        decoder.decode(data, None, "h264")
+
+    stream = enumerate(group * (SPLIT_MEMORY // GROUP + 1))
+    tags = [[one.tag for one in decoder.decode(data, tag, "h264")] for tag, data in stream]
+
+    assert tags[-2:] == [[len(tags) - 2], [len(tags) - 1]]
+    assert [tag for some in tags for tag in some] == [None, *range(len(tags))]
