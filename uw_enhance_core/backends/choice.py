@@ -99,7 +99,7 @@ def _start(
     from .agreement import compare
     from .trace.graphs import stream_graph
 
-    graph, slowdown = stream_graph(model, form, half), 0.0
+    graph, slowdown = stream_graph(model, form, half, runtime.has_half), 0.0
 
     def accept(engine: Engine) -> Program:
         nonlocal slowdown

@@ -61,8 +61,12 @@ def build_plan(graph: bytes) -> bytes:
 def _build(graph: bytes) -> bytes:
     sys.tracebacklimit = 0  # so that the last lines hold what TensorRT said before it raised
     trt = import_tensorrt()
-    logger, flags = trt.Logger(trt.Logger.ERROR), trt.NetworkDefinitionCreationFlag
-    builder = trt.Builder(logger)
+    return build_here(trt, trt.Logger(trt.Logger.ERROR), graph)
+
+
+def build_here(trt: Any, logger: Any, graph: bytes, detailed: bool = False) -> bytes:
+    """In this process, which a failure ends. `detailed` makes it log each layer's tensors."""
+    builder, flags = trt.Builder(logger), trt.NetworkDefinitionCreationFlag
     network = builder.create_network(
         1 << int(flags.STRONGLY_TYPED if keeps_types(trt) else flags.EXPLICIT_BATCH)
     )
@@ -73,4 +77,6 @@ def _build(graph: bytes) -> bytes:
         sys.exit(str(parser.get_error(0)))
     config = builder.create_builder_config()
     config.clear_flag(trt.BuilderFlag.TF32)  # 10 bits are too few for the field's statistics
+    if detailed:
+        config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     return bytes(builder.build_serialized_network(network, config) or sys.exit(1))

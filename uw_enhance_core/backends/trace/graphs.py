@@ -22,15 +22,15 @@ from .signature import (
 
 def still_graph(model: Model, form: Form, half: bool, strength: float) -> bytes:
     """For export: the frame is the only input, and the picture the only output."""
-    recorder = Recorder(half)
+    recorder = Recorder(half, has_half=half)
     view = View(recorder.input(FRAME, form.shape, np.uint8), form.bgr, strength, elapsed=0)
     recorder.output(RESULT, model.pipeline().apply(view))
     return recorder.to_bytes(model.terms)
 
 
-def stream_graph(model: Model, form: Form, half: bool) -> Graph:
+def stream_graph(model: Model, form: Form, half: bool, has_half: bool = True) -> Graph:
     """For the backends: it also takes the strength, and takes and returns the stages' memory."""
-    recorder, pipeline = Recorder(half), model.pipeline()
+    recorder, pipeline = Recorder(half, has_half), model.pipeline()
     pipeline.enhance(np.zeros((8, 8, 3), np.uint8), False, 1, None)  # which shapes each memory
     samples = {place: one.memory for place, one in enumerate(pipeline.every_stage) if one.memory}
     frame, settings = recorder.input(FRAME, form.shape, np.uint8), recorder.input(SETTINGS, (2,))

@@ -14,8 +14,10 @@ IR_VERSION = 8  # goes with the opset
 
 
 class Recorder:
-    def __init__(self, half: bool) -> None:
+    def __init__(self, half: bool, has_half: bool = False) -> None:
         self.half = half  # whether a network's convolutions run in FP16
+        self._has_half = has_half  # whether the runtime takes FP16 at all
+        self._bytes: dict[str, Tensor] = {}  # each uint8 input, by the name of its levels
         self.watched: list[Any] = []  # a network's results, which the host checks for NaN
         self._graph = onnx.GraphProto(name="uw_enhance")
         self._types: dict[str, onnx.TypeProto] = {}
@@ -27,8 +29,19 @@ class Recorder:
         self._graph.input.append(helper.make_value_info(name, self._types[name]))
         if dtype == np.uint8:
             levels = self.add("Cast", self._tensor(name), to=onnx.TensorProto.FLOAT)
+            self._bytes[levels.name] = self._tensor(name)
             return Tensor(self, levels.name, shape, dtype)
         return self._tensor(name)
+
+    def read_apart(self, frame: Tensor) -> Any:
+        """A frame's levels as floats, from a cast that its other readers do not share.
+
+        TensorRT fuses a cast into its only reader, but writes a shared one out to memory. It merges
+        equal casts, so this one is to FP16, which holds every level exactly.
+        """
+        if self._has_half and frame.name in self._bytes:
+            return self.add("Cast", self._bytes[frame.name], to=onnx.TensorProto.FLOAT16)
+        return frame.astype(np.float32)
 
     def output(self, name: str, tensor: Any) -> None:
         """Name the result of the node that made `tensor`."""

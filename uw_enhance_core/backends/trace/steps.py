@@ -32,9 +32,10 @@ def _run_network(picture: Any, network: Any, noise: None) -> Any:
 @make_thumbnail.register(Tensor)
 def _make_thumbnail(frame: Any, size: int) -> Any:
     height, width = frame.shape[:2]
-    pixels: Any = frame.astype(np.float32).reshape(height, width, -1)
+    pixels = frame.recorder.read_apart(frame).reshape(height, width, -1)
     for axis, length in enumerate((height, width)):
-        first, *others = (pixels.take(taps(length, size)[i::TAPS], axis) for i in range(TAPS))
+        places = taps(length, size).reshape(size, TAPS).T
+        first, *others = (pixels.take(one, axis).astype(np.float32) for one in places)
         pixels = sum(others, first)
     return pixels.transpose(2, 0, 1) * np.full((3, 1, 1), 1 / (TAPS * TAPS * 255))
 
@@ -54,15 +55,18 @@ def _apply_field(field: Any, frame: Any, lift: Any = None) -> Any:
 
 def _at_every_pixel(field: Any, height: int, width: int) -> list[Any]:
     """Each of a field's terms, as height x width x channels."""
-    _, terms, rows, columns = field.shape
+    channels, terms, rows, columns = field.shape
     # As a matrix product, this stays outside that pass. Otherwise TensorRT draws the field's
     # whole history in, and repeats it for every pixel.
     positions = cell_positions(width, columns)
     weights = np.maximum(0, 1 - np.abs(positions - np.arange(columns)[:, None]))
-    rises = field.take(np.minimum(np.arange(rows) + 1, rows - 1), 2) - field
+    # With the channels side by side in the product, no wide result needs transposing.
+    weights = np.kron(weights, np.eye(channels))
+    cells = field.transpose(1, 2, 3, 0)
+    rises = cells.take(np.minimum(np.arange(rows) + 1, rows - 1), 1) - cells
     start, rise = (
-        field.recorder.add("MatMul", one, np.float32(weights)).transpose(1, 2, 3, 0)
-        for one in (field, rises)
+        (one.reshape(terms * rows, -1) @ weights).reshape(terms, rows, width, channels)
+        for one in (cells, rises)
     )
     above, share = np.divmod(cell_positions(height, rows), 1)
     shares = share[:, None, None]
