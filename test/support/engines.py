@@ -40,6 +40,11 @@ def is_half(graph):
     return any(one.data_type == onnx.TensorProto.FLOAT16 for one in constants)
 
 
+def cast_types(graph):
+    casts = (one for one in onnx.load_from_string(graph).graph.node if one.op_type == "Cast")
+    return {onnx.TensorProto.DataType.Name(one.attribute[0].i) for one in casts}
+
+
 class OrtRuntime:
     """Its plan is the graph itself. `tamper` gets each engine after each run."""
 
@@ -48,12 +53,15 @@ class OrtRuntime:
     def __init__(self):
         self.builds, self.refusals, self.may_build = 0, 0, threading.Event()
         self.may_build.set()
+        self.buildable = True
         self.tamper = lambda engine: None
 
     def start(self, graph, accept):
         def build():
             self.builds += 1
             assert self.may_build.wait(60)
+            if not self.buildable:
+                raise ChildProcessError("no tactic\nfits")
             return graph
 
         key = self.description.encode() + graph
@@ -71,12 +79,13 @@ class OrtRuntime:
 
 
 class HostDriver:
-    """CUDA's driver API on host memory, with its rules: work waits in the stream until it is
-    synchronised, a capture only records, and a context must be current on the calling thread."""
+    """CUDA's driver API on host memory, with its rules: work waits in the stream until an event
+    after it is awaited, a capture only records, and the calling thread needs a context."""
 
     def __init__(self):
         self.held, self.queue, self.capturing, self.calls = {}, [], None, []
         self.failing, self.local = set(), threading.local()
+        self.integrated, self.on_device, self.mappable, self.recorded = False, set(), set(), 0
 
     def __getattr__(self, name):
         real = getattr(driver, name)
@@ -97,14 +106,27 @@ class HostDriver:
                 return driver.CUdevice(0)
             case "cuDeviceGetName":
                 return b"Host\0   "
+            case "cuDeviceGetAttribute":
+                return int(self.integrated and arguments[0].name.endswith("_INTEGRATED"))
             case "cuDevicePrimaryCtxRetain":
                 return driver.CUcontext(1)
             case "cuStreamCreate":
                 return driver.CUstream(self._hold(bytes(1)))
-            case "cuMemAllocHost":
-                return self._hold(b"\xff" * arguments[0])
+            case "cuEventCreate":
+                assert arguments[0] & int(driver.CUevent_flags.CU_EVENT_BLOCKING_SYNC)
+                return driver.CUevent(self._hold(bytes(1)))
+            case "cuMemHostAlloc":
+                address = self._hold(b"\xff" * arguments[0])
+                if arguments[1] & driver.CU_MEMHOSTALLOC_DEVICEMAP:
+                    self.mappable.add(address)
+                return address
+            case "cuMemHostGetDevicePointer":
+                assert arguments[0] in self.mappable
+                self.on_device.add(arguments[0])
+                return driver.CUdeviceptr(arguments[0])
             case "cuMemAlloc":
-                return driver.CUdeviceptr(self._hold(b"\xff" * arguments[0]))
+                self.on_device.add(address := self._hold(b"\xff" * arguments[0]))
+                return driver.CUdeviceptr(address)
             case "cuMemcpyHtoDAsync" | "cuMemcpyDtoHAsync":
                 self.enqueue(lambda: ctypes.memmove(*arguments[:3]))
             case "cuStreamBeginCapture":
@@ -116,8 +138,10 @@ class HostDriver:
                 return driver.CUgraphExec(self._hold(bytes(1)))
             case "cuGraphLaunch":
                 self.queue += self.captured
-            case "cuStreamSynchronize":
-                while self.queue:
+            case "cuEventRecord":
+                self.recorded = len(self.queue)
+            case "cuEventSynchronize":
+                for _ in range(self.recorded):
                     self.queue.pop(0)()
             case _ if "Free" in name or "Destroy" in name:
                 del self.held[int(arguments[0])]
@@ -150,7 +174,9 @@ def host_tensorrt(trt, host):
 
         context = _like(
             trt.IExecutionContext,
-            set_tensor_address=lambda name, address: addresses.setdefault(name, address) > 0,
+            set_tensor_address=lambda name, address: (
+                addresses.setdefault(name, address) in host.on_device
+            ),
             execute_async_v3=lambda stream: host.enqueue(execute) or stream in host.held,
         )
         engine = _like(

@@ -42,7 +42,16 @@ def test_frames_go_through_one_cuda_graph(host):
     assert "cuMemcpyHtoDAsync" not in names[names.index("cuGraphLaunch") :]
 
 
-def test_the_real_bindings_take_every_calls_arguments(host):
+def test_memory_that_the_gpu_shares_is_not_copied(host):
+    host.integrated = True
+    assert run_stream(eventful()) == ("tensorrt", None)
+    names = {function.__name__ for function, _ in host.calls}
+    assert not names & {"cuMemAlloc", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync"}
+
+
+@pytest.mark.parametrize("integrated", [False, True])
+def test_the_real_bindings_take_every_calls_arguments(host, integrated):
+    host.integrated = integrated
     if choice.has_driver():
         pytest.skip("these made-up handles must not reach a real driver")
     run_stream(eventful()[:1])

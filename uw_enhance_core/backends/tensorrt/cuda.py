@@ -39,6 +39,9 @@ class Device:
                 attributes.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
             )
         ]
+        self.shares_memory = bool(  # with the CPU, as in a Jetson
+            call("cuDeviceGetAttribute", attributes.CU_DEVICE_ATTRIBUTE_INTEGRATED, device)
+        )
         self._context = call("cuDevicePrimaryCtxRetain", device)
 
     @contextlib.contextmanager
@@ -62,20 +65,32 @@ class Stream:
         weakref.finalize(self, _release, device, self._held).atexit = False
         flags = int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
         self.handle = self._hold("cuStreamDestroy", call("cuStreamCreate", flags))
+        events = driver.CUevent_flags
+        flags = int(events.CU_EVENT_BLOCKING_SYNC) | int(events.CU_EVENT_DISABLE_TIMING)
+        self._finished = self._hold("cuEventDestroy", call("cuEventCreate", flags))
+        self._mapped = device.shares_memory
 
     def allocate(self, shape: tuple[int, ...], dtype: Any) -> tuple[np.ndarray, int]:
-        """Zeroed pinned memory, valid while this stream lives, and its twin's device address."""
+        """Zeroed pinned memory, valid while this stream lives, and its address for the GPU.
+
+        A GPU with memory of its own gets a twin there. Otherwise it is mapped, and needs no copies.
+        """
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        address = int(self._hold("cuMemFreeHost", call("cuMemAllocHost", size)))
+        flags = driver.CU_MEMHOSTALLOC_DEVICEMAP if self._mapped else 0
+        address = int(self._hold("cuMemFreeHost", call("cuMemHostAlloc", size, flags)))
         host = np.frombuffer((ctypes.c_byte * size).from_address(address), dtype).reshape(shape)
         host.fill(0)
+        if self._mapped:
+            return host, int(call("cuMemHostGetDevicePointer", address, 0))
         return host, int(self._hold("cuMemFree", call("cuMemAlloc", size)))
 
     def upload(self, host: np.ndarray, address: int) -> None:
-        call("cuMemcpyHtoDAsync", address, host.ctypes.data, host.nbytes, self.handle)
+        if not self._mapped:
+            call("cuMemcpyHtoDAsync", address, host.ctypes.data, host.nbytes, self.handle)
 
     def download(self, host: np.ndarray, address: int) -> None:
-        call("cuMemcpyDtoHAsync", host.ctypes.data, address, host.nbytes, self.handle)
+        if not self._mapped:
+            call("cuMemcpyDtoHAsync", host.ctypes.data, address, host.nbytes, self.handle)
 
     def capture(self, enqueue: Callable[[], None]) -> Any:
         """Record what `enqueue` does as a CUDA graph, or return None if it cannot be recorded."""
@@ -96,7 +111,9 @@ class Stream:
         call("cuGraphLaunch", graph, self.handle)
 
     def wait(self) -> None:
-        call("cuStreamSynchronize", self.handle)
+        """Asleep. Waiting on the stream itself would spin a core."""
+        call("cuEventRecord", self._finished, self.handle)
+        call("cuEventSynchronize", self._finished)
 
     def _hold(self, release: str, resource: Any) -> Any:
         self._held.append((release, resource))

@@ -61,6 +61,7 @@ class CudaEngine(TorchEngine):
     def __init__(self, graph: bytes) -> None:
         device = torch.device("cuda", 0)
         self._stream = torch.cuda.Stream(device)
+        self._finished = torch.cuda.Event(blocking=True)  # waiting on the stream spins a core
         self._captured: torch.cuda.CUDAGraph | None = None
         with torch.cuda.stream(self._stream):
             super().__init__(graph, device)
@@ -75,7 +76,8 @@ class CudaEngine(TorchEngine):
     def run(self) -> None:
         with torch.cuda.stream(self._stream):
             super().run()
-        self._stream.synchronize()
+        self._finished.record(self._stream)
+        self._finished.synchronize()
 
     def _compute(self) -> None:
         if self._captured is None:
