@@ -6,6 +6,7 @@ from typing import Any
 
 from ..backends import CPU, GPU_BACKENDS
 from ..backends.agreement import Agreement, clip
+from ..backends.tensorrt.cache import forget_failures
 from ..enhancer import Enhancer
 from ..errors import SOME_FAILED, EnhanceError
 from ..support.stopwatch import RATE, median_ms
@@ -18,6 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
     form, every = frame_form(arguments), arguments.backend == "auto"
     frames, failed = list(clip(form)), False
     expected: list[Any] = []
+    forget_failures()
     print(f"{arguments.model} on {form} frames, from host memory to host memory")
     for backend in dict.fromkeys((CPU, *(GPU_BACKENDS if every else [arguments.backend]))):
         try:

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pytest
 from support.clips import eventful, worst_difference
-from support.engines import OrtRuntime, is_half
+from support.engines import OrtRuntime, cast_types, is_half
 from support.model_files import safe_to_swap, write_model
 from support.pictures import difference
 
@@ -204,6 +204,33 @@ def test_an_engine_is_built_again_only_if_it_is_damaged_or_stale(runtime, frame,
     assert builds_after(runtime, frame) == 3
 
 
+def test_a_build_that_keeps_failing_is_left_until_a_check(runtime, frame, monkeypatch):
+    runtime.buildable = False
+    for _ in range(4):
+        enhancer = Enhancer(backend="tensorrt")
+        enhancer(frame)
+    assert (enhancer.backend, runtime.builds) == ("onnxruntime", 2)
+    assert "(no tactic fits); `uw-enhance check`" in enhancer.backend_problem
+    runtime.buildable = True
+    monkeypatch.setattr("uw_enhance_core.commands.check.SECONDS", 0)
+    assert main(["check", "--size", "161x97", "--backend", "tensorrt"]) == 0
+    assert builds_after(runtime, frame) == 3
+
+
+def test_an_engine_that_is_always_wrong_is_not_built_at_every_start(runtime, frame):
+    runtime.tamper = shift
+    for _ in range(3):
+        Enhancer(backend="tensorrt")(frame)
+    assert runtime.builds == 2
+
+
+def test_a_runtime_without_fp16_gets_a_graph_without_it(runtime, frame):
+    runtime.has_half, types = False, set()
+    runtime.tamper = lambda engine: types.update(cast_types(engine.plan))
+    assert builds_after(runtime, frame) == 1
+    assert types & {"FLOAT", "FLOAT16"} == {"FLOAT"}
+
+
 def test_the_cache_is_bounded(engine_cache, monkeypatch):
     monkeypatch.setattr(cache, "MAX_FILES", 2)
     for key in (b"a", b"b", b"c", b"d"):
@@ -247,7 +274,7 @@ def test_a_missing_backend_says_what_to_install(backend, message):
         (None, None),
         ("__version__ = '10.3.0'", "pip install cuda-bindings"),
         ("__version__ = '8.5.2'", "too old"),
-        ("raise ImportError('libnvdla_compiler.so')", "cannot be imported: libnvdla"),
+        ("raise ImportError('libnvdla_compiler.so')", "apt install nvidia-l4t-dla-compiler"),
         ("raise RuntimeError('a broken install')", "a broken install"),
     ],
 )
@@ -317,7 +344,8 @@ from uw_enhance_core.backends.tensorrt import builder as tensorrt_builder
 Enhancer().warm_up()
 assert not sys.modules.keys() & {"onnx", "torch", "tensorrt", "cuda"}
 start = lambda graph, accept: tensorrt_builder.build_plan(graph)
-choice.open_runtime = lambda name: types.SimpleNamespace(description="", start=start)
+runtime = types.SimpleNamespace(description="", has_half=False, start=start)
+choice.open_runtime = lambda name: runtime
 enhancer = Enhancer(backend="tensorrt", live=True)
 while not os.path.exists("started"):
     enhancer(numpy.zeros((40, 40), numpy.uint8))

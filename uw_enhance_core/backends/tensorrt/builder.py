@@ -33,7 +33,11 @@ def import_tensorrt() -> Any:
     try:
         trt = importlib.import_module(name)
     except ImportError as error:
-        raise EnhanceError(f"{name} is installed, but cannot be imported: {error}") from error
+        # Some JetPack 6 installs lack it, and TensorRT links to it even where there is no DLA.
+        advice = "; sudo apt install nvidia-l4t-dla-compiler" * ("libnvdla_compiler" in str(error))
+        raise EnhanceError(
+            f"{name} is installed, but cannot be imported: {error}{advice}"
+        ) from error
     if name == "tensorrt" and tuple(map(int, trt.__version__.split(".")[:2])) < OLDEST:
         raise EnhanceError(f"TensorRT {trt.__version__} is too old; install 8.6 or later")
     return trt

@@ -14,6 +14,7 @@ from ..program import EngineError
 
 HEADER = b"uw_enhance engine cache, version 1\n"
 MAX_FILES = 64
+MAX_FAILURES = 2  # of one engine's builds. The first may be a shutdown, or a moment short of memory
 
 logger = logging.getLogger("uw_enhance")
 Started = TypeVar("Started")
@@ -23,10 +24,19 @@ def start_cached(
     key: bytes, build: Callable[[], bytes], start: Callable[[bytes], Started]
 ) -> Started:
     """`start` the plan that is stored for `key`, or a new one if that raises EngineError."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    path = folder / "uw_enhance" / f"{hashlib.sha256(key).hexdigest()}.plan"
+    path = _folder() / f"{hashlib.sha256(key).hexdigest()}.plan"
     with contextlib.nullcontext() if os.path.exists(path) else _taking_turns(path.parent):
         return _start(path, build, start)
+
+
+def forget_failures() -> None:
+    for note in _folder().glob("*.failed"):
+        with contextlib.suppress(OSError):
+            note.unlink()
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "uw_enhance")
 
 
 @contextlib.contextmanager
@@ -47,13 +57,34 @@ def _start(path: Path, build: Callable[[], bytes], start: Callable[[bytes], Star
     except (FileNotFoundError, NotADirectoryError):
         pass
     except (EngineError, OSError) as error:
-        logger.warning("rebuilding the cached engine %s: %s", path, str(error))
-    plan = build()
+        logger.warning("cannot use the cached engine %s: %s", path, str(error))
+    with _counting_failures(path.with_suffix(".failed")):
+        plan = build()
+        try:
+            _write(path, plan)
+        except OSError as error:
+            logger.warning(
+                "cannot keep the engine (%s); set XDG_CACHE_HOME to another folder", error
+            )
+        return start(plan)
+
+
+@contextlib.contextmanager
+def _counting_failures(note: Path) -> Iterator[None]:
+    """Or each start would spend minutes of the vehicle's CPU on a build that cannot work."""
+    reasons = []
+    with contextlib.suppress(OSError):
+        reasons = note.read_text("utf-8", "replace").splitlines()
+    if len(reasons) >= MAX_FAILURES:
+        raise EngineError(f"its last builds failed ({reasons[-1]}); `uw-enhance check` tries again")
     try:
-        _write(path, plan)
-    except OSError as error:
-        logger.warning("cannot keep the engine (%s); set XDG_CACHE_HOME to another folder", error)
-    return start(plan)
+        yield
+    except (ChildProcessError, EngineError) as error:
+        with contextlib.suppress(OSError), note.open("a", encoding="utf-8") as file:
+            print(*str(error).split(), file=file)
+        raise
+    with contextlib.suppress(OSError):
+        note.unlink()
 
 
 def _read(path: Path) -> bytes:
