@@ -19,6 +19,7 @@ from .network import Network, run_checked
 from .survey import SURVEY
 
 WEIGHTS = Path(__file__).parent / "weights"
+ONE_CORE_BYTES = 1_000_000  # a smaller network reads a thumbnail as quickly on one core
 MODELS: dict[str, Path | Model] = {
     "fast": WEIGHTS / "fast.onnx",
     "open": WEIGHTS / "open.onnx",
@@ -44,7 +45,8 @@ def load_model(model: str | os.PathLike[str], native: bool = False, live: bool =
         return found
     try:
         # Beside a live stream, the network leaves the other cores to the frames.
-        network = Network(found, all_cores=native or not live)
+        shares_out = not live and found.stat().st_size > ONE_CORE_BYTES
+        network = Network(found, all_cores=native or shares_out)
     except EnhanceError as error:
         raise EnhanceError(f"cannot load model {model}: {error}") from error
     info, is_large = network.info, network.info.kind == PICTURE

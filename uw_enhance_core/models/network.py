@@ -9,17 +9,15 @@ import onnxruntime
 
 from ..errors import EnhanceError
 from ..frames import Floats
-from .model_file import COLOUR_FIELD, NOISE, PICTURE, TENSOR_NAMES, ModelInfo
+from .model_file import COLOUR_FIELD, NOISE, TENSOR_NAMES, ModelInfo
 
 
 class Network:
     def __init__(self, path: Path, all_cores: bool) -> None:
         onnxruntime.disable_telemetry_events()  # for programs that imported it before us
         self.path = path
-        self._session = open_session(path, threads=1)  # enough for a colour-field network
+        self._session = open_session(path, cv2.getNumThreads() if all_cores else 1)
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map)
-        if self.info.kind == PICTURE and all_cores:
-            self._session = open_session(path, cv2.getNumThreads())
         self._input, self.output = TENSOR_NAMES[self.info.kind]
         inputs = self._session.get_inputs()
         # 0 if it cannot draw samples
