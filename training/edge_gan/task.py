@@ -59,6 +59,7 @@ class EdgeGanRecipe(PaperRecipe):
 
 class EdgeGanTask(PaperTask):
     recipe_type = EdgeGanRecipe
+    _recipe: EdgeGanRecipe
 
     def __init__(self, recipe: EdgeGanRecipe, root: Path) -> None:
         try:
@@ -73,7 +74,6 @@ class EdgeGanTask(PaperTask):
             clean_critic=Discriminator(recipe.design),
             raw_critic=Discriminator(recipe.design),
         )
-        self._recipe = recipe
         clean = without_scenes(clean, self.validation.reference)
         self.pictures, self.other_pictures = unpair(self.pictures, clean)
 
@@ -82,31 +82,47 @@ class EdgeGanTask(PaperTask):
         batches.append(veil(batches[1], rng) if self._recipe.identity_veil else batches[1])
         raw, clean, veiled = map(self.on_device, batches)
         enhancer, (degrader, clean_critic, raw_critic) = self.network, self.companions.values()
-        enhancing = self._direction(enhancer, degrader, clean_critic, raw, clean, veiled)
-        degrading = self._direction(degrader, enhancer, raw_critic, clean, raw, raw)
-        return {name: enhancing[name] + degrading[name] for name in enhancing}
+        weights = self._recipe.losses
+        keeps = weights.identity or weights.checkerboard
+        translates = weights.adversarial or weights.cycle or self._perceptual.weight
+        enhancing = _in_one_pass(
+            enhancer, made=raw if translates else None, kept=veiled if keeps else None
+        )
+        degrading = _in_one_pass(
+            degrader,
+            made=clean if translates else None,
+            kept=raw if keeps else None,
+            returned=enhancing["made"] if weights.cycle else None,
+        )
+        if weights.cycle:
+            enhancing["returned"] = enhancer(degrading["made"])
+        there = self._losses(clean_critic, raw, clean, **enhancing)
+        back = self._losses(raw_critic, clean, raw, **degrading)
+        return {name: there[name] + back[name] for name in there}
 
-    def _direction(
+    def _losses(
         self,
-        there: nn.Module,
-        back: nn.Module,
         critic: nn.Module,
         source: Tensor,
         target: Tensor,
-        identity_input: Tensor,
+        made: Tensor | None = None,
+        kept: Tensor | None = None,
+        returned: Tensor | None = None,
     ) -> Losses:
-        """Equations 8 to 12, from one domain to the other. A loss with no weight is skipped."""
+        """Equations 8 to 12, on one generator's pictures. A loss with no weight is skipped.
+
+        It `made` them from `source`, `kept` them from `target`, or `returned` them to `target`
+        after the other generator.
+        """
         weights, losses = self._recipe.losses, {}
-        if weights.identity or weights.checkerboard:
-            error = there(identity_input) - target
-            losses["identity"] = weights.identity * error.abs().mean()
-            losses["checkerboard"] = weights.checkerboard * _checkerboard(error)
-        if not (weights.adversarial or weights.cycle or self._perceptual.weight):
+        if kept is not None:
+            losses["identity"] = weights.identity * l1_loss(kept, target)
+            losses["checkerboard"] = weights.checkerboard * _checkerboard(kept - target)
+        if returned is not None:
+            losses["cycle"] = weights.cycle * l1_loss(returned, target)
+        if made is None:
             return losses
-        made = there(source)
         losses["perceptual"] = self._perceptual(made, source)
-        if weights.cycle:
-            losses["cycle"] = weights.cycle * l1_loss(back(made), source)
         if weights.adversarial:
             # Each side's loss reaches only its own weights, so one backward pass trains both.
             frozen = {name: value.detach() for name, value in critic.named_parameters()}
@@ -115,6 +131,12 @@ class EdgeGanTask(PaperTask):
             real, fake = critic(torch.cat([target, made.detach()])).chunk(2)
             losses["critic"] = (real - 1).square().mean() + fake.square().mean()
         return losses
+
+
+def _in_one_pass(generator: nn.Module, **batches: Tensor | None) -> dict[str, Tensor]:
+    """Quicker than a pass for each batch, and the same, since each picture is normalised alone."""
+    given = {name: batch for name, batch in batches.items() if batch is not None}
+    return dict(zip(given, generator(torch.cat([*given.values()])).chunk(len(given)), strict=True))
 
 
 def _checkerboard(error: Tensor) -> Tensor:

@@ -35,6 +35,11 @@ class PaperRecipe(Recipe):
     perceptual: Perceptual
 
 
+def channels_last(network: nn.Module) -> nn.Module:
+    """Convolutions are quickest with their weights laid out as the batches are."""
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
 class PaperTask(Task):
     kind = PICTURE
 
@@ -45,7 +50,8 @@ class PaperTask(Task):
         self.network, self.companions = network, nn.ModuleDict(companions)
         self.working_size, self.batch_size = recipe.working_size, recipe.batch_size
         self._crops, self._perceptual = Crops(recipe), PerceptualLoss(recipe.perceptual)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._recipe = recipe
+        channels_last(self)
         self.validation = load_validation(recipe.data, root)
         footage = load_footage(root, recipe.data.footage, self._crops.shrink)
         self.pictures, self.other_pictures = without_scenes(footage, self.validation.raw), []

@@ -12,7 +12,7 @@ from torch.nn.functional import mse_loss
 
 from uw_enhance_core.models.model_file import NOISE
 
-from ..paper.task import PaperRecipe, PaperTask
+from ..paper.task import PaperRecipe, PaperTask, channels_last
 from ..recipe import Amount
 from ..task import Losses
 from .colour_module import ColourModule
@@ -35,6 +35,7 @@ class UdnetRecipe(PaperRecipe):
 class UdnetTask(PaperTask):
     recipe_type = UdnetRecipe
     network: Udnet
+    _recipe: UdnetRecipe
 
     def __init__(self, recipe: UdnetRecipe, root: Path) -> None:
         use = recipe.colour_module
@@ -44,8 +45,7 @@ class UdnetTask(PaperTask):
         # Not trained: a module that makes the target would learn to make a blank one.
         improve = ColourModule() if use in ("reference", "all") else nn.Identity()
         super().__init__(recipe, root, network, posterior=posterior, colour=colour)
-        self._recipe, self._improve = recipe, improve.requires_grad_(False)
-        improve.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._improve = channels_last(improve).requires_grad_(False)
 
     def example_inputs(self) -> dict[str, Tensor]:
         return super().example_inputs() | {NOISE: torch.zeros(2, 2 * LATENT)}
