@@ -7,6 +7,7 @@ from torch.nn import functional
 SLOPE = 0.2
 LAPLACIAN = ((0.0, 1.0, 0.0), (1.0, -4.0, 1.0), (0.0, 1.0, 0.0))
 ATTENTION_REDUCTION = 4
+SOFT_EPSILON, OFF_CENTRE = 1.0, 0.2
 
 
 def laplacian(plane: Tensor) -> Tensor:
@@ -26,10 +27,29 @@ class InstanceNorm(nn.InstanceNorm2d):
             return super().forward(input)
         # The same sum, twice as fast on a CPU, since it keeps the channels-last layout.
         normalised = [
-            functional.batch_norm(one, None, None, self.weight, self.bias, training=True)
+            functional.batch_norm(one, None, None, self.weight, self.bias, True, eps=self.eps)
             for one in input.split(1)
         ]
         return torch.cat(normalised)
+
+
+def soften_norms(network: nn.Module) -> None:
+    """Help a new network to carry a picture's brightness and contrast through its norms.
+
+    A norm takes away each channel's mean and scale, so dim and bright scenes come out alike. With a
+    large epsilon the scale survives, and LeakyReLU's bend turns it back into a level.
+    """
+    for layer in network.modules():
+        if isinstance(layer, InstanceNorm):
+            layer.eps = SOFT_EPSILON
+            nn.init.zeros_(layer.bias)
+        elif isinstance(layer, nn.Conv2d) and (side := layer.kernel_size[0]) in (3, 5):
+            # Most of a kernel's weight starts at its centre, so there is no blur to unlearn.
+            emphasis = torch.full((side, side), OFF_CENTRE)
+            emphasis[side // 2, side // 2] = side
+            layer.weight.data *= emphasis
+    # Stored with the weights, so that a recipe with the other kind of norm refuses them.
+    network.register_buffer("epsilon", torch.tensor(SOFT_EPSILON))
 
 
 def convolution(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:

@@ -16,7 +16,7 @@ Channels = Annotated[int, Field(gt=0, le=1024, multiple_of=2)]
 
 
 class Design(Section):
-    """The defaults are the paper's. Each switch is one of its ablations."""
+    """The defaults are the paper's. The first five switches are its ablations."""
 
     channels: list[Channels] = Field(
         default=[16, 32, 64, 128, 256, 256], min_length=6, max_length=6
@@ -26,6 +26,7 @@ class Design(Section):
     downsampling_module: bool = True
     upsampling_module: bool = True
     attention: bool = True
+    soft_norms: bool = False  # the paper gives no epsilon or starting weights
 
 
 class Generator(nn.Module):
@@ -47,6 +48,8 @@ class Generator(nn.Module):
             _upsample(design, 2 * inputs, outputs) for inputs, outputs in pairwise(channels[4::-1])
         )
         self.head = convolution(channels[0], 3)
+        if design.soft_norms:
+            modules.soften_norms(self)
 
     def forward(self, picture: Tensor) -> Tensor:
         features = 2 * picture - 1
@@ -73,6 +76,8 @@ class Discriminator(nn.Sequential):
             *(_downsample(design, inputs, outputs) for inputs, outputs in pairwise(channels)),
             convolution(channels[-1], 1, kernel=1),
         )
+        if design.soft_norms:
+            modules.soften_norms(self)
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(2 * input - 1).float()

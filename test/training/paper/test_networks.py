@@ -9,7 +9,7 @@ from uw_enhance_core import EnhanceError
 from uw_enhance_core.models.model_file import PICTURE, ModelInfo
 from uw_enhance_core.models.network import Network
 from uw_enhance_training.edge_gan.modules import InstanceNorm, laplacian
-from uw_enhance_training.edge_gan.networks import Discriminator, Generator
+from uw_enhance_training.edge_gan.networks import Design, Discriminator, Generator
 from uw_enhance_training.paper.perceptual import Perceptual, PerceptualLoss
 from uw_enhance_training.recipes import read_recipe
 from uw_enhance_training.trainer.weights import write_model
@@ -20,6 +20,7 @@ from uw_enhance_training.udnet.reference_maps import equalise
 SWITCHES = ["edge_input", "multi_scale", "downsampling_module", "upsampling_module", "attention"]
 ABLATIONS = [
     *(("edge_gan", f"design.{switch}=false") for switch in SWITCHES),
+    ("edge_gan", "design.soft_norms=true"),
     ("edge_gan", "perceptual.weight=0"),
     *(("udnet", f"colour_module={use}") for use in ("none", "all", "posterior")),
     ("udnet", "reference_maps=[stretch, equalise, grey_world]"),
@@ -73,6 +74,34 @@ def test_each_side_of_the_gan_learns_from_its_own_loss_only(data):
         task(np.random.default_rng(0))[loss].backward()
         weights = task.trained().named_parameters()
         assert {name.split(".")[0] for name, one in weights if one.grad is not None} == learners
+
+
+def test_the_gan_s_losses_are_the_paper_s_equations(data):
+    task = build("edge_gan", data, "identity_veil=false", "losses={cycle: 10, identity: 5}")
+    losses, rng = task(np.random.default_rng(0)), np.random.default_rng(0)
+    x, y = (
+        torch.from_numpy(task._crops.batch(side, rng))
+        for side in (task.pictures, task.other_pictures)
+    )
+    g1, (g2, dy, dx) = task.network, task.companions.values()
+    expected = {
+        "cycle": 10 * ((g2(g1(x)) - x).abs().mean() + (g1(g2(y)) - y).abs().mean()),
+        "identity": 5 * ((g1(y) - y).abs().mean() + (g2(x) - x).abs().mean()),
+        "adversarial": (dy(g1(x)) - 1).square().mean() + (dx(g2(y)) - 1).square().mean(),
+        "perceptual": task._perceptual(g1(x), x) + task._perceptual(g2(y), y),
+    }
+    torch.testing.assert_close(
+        {name: losses[name] for name in expected}, expected, atol=0, rtol=1e-3
+    )
+
+
+@pytest.mark.parametrize("soft", [False, True])
+def test_only_soft_norms_let_a_picture_s_contrast_through(soft):
+    torch.manual_seed(0)
+    generator = Generator(Design(channels=[8] * 6, soft_norms=soft))
+    detail = torch.rand(1, 3, 64, 64) - 0.5
+    flat, faint, strong = (generator(0.5 + gain * detail) for gain in (0, 0.3, 0.9))
+    assert ((strong - flat).std() > 2 * (faint - flat).std()) == soft
 
 
 def test_the_edge_map_and_the_normalisation_are_the_standard_ones():

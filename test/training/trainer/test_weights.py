@@ -18,6 +18,14 @@ def test_starting_from_a_model_with_more_parts_is_refused(tmp_path, data):
         train(tiny("udnet", data, f"start_from={start}"), data, tmp_path / "b.onnx")
 
 
+def test_starting_from_the_other_kind_of_norm_is_refused(tmp_path, data):
+    start = tmp_path / "a.onnx"
+    train(tiny("edge_gan", data, "design.soft_norms=true", "steps=1"), data, start)
+    recipe = tiny("edge_gan", data, f"start_from={start}")
+    with pytest.raises(EnhanceError, match="epsilon differs"):
+        train(recipe, data, tmp_path / "b.onnx")
+
+
 class Trap:
     def __init__(self, path):
         self.path = path
