@@ -16,7 +16,8 @@ from std_msgs.msg import Header
 
 from uw_enhance_core.simulation import Dive
 from uw_enhance_core.support.heap import reuse_frame_buffers
-from uw_enhance_ros.runtime.messages import image_message, jpeg_message
+from uw_enhance_ros.runtime.messages import jpeg_message
+from uw_enhance_ros.runtime.publishing import publish_image
 
 RATE = 30
 LOOP = 22  # frames, there and back
@@ -57,7 +58,7 @@ def main():
     jpeg = arguments.jpeg and node.create_publisher(CompressedImage, "image_raw/compressed", qos)
     for _ in paced(arguments.rate, 3600):
         frame, header = next(frames), Header(stamp=node.get_clock().now().to_msg())
-        raw.publish(image_message(frame, "rgb8", header))
+        publish_image(raw, frame, "rgb8", header)
         if jpeg and jpeg.get_subscription_count():
             jpeg.publish(jpeg_message(frame, "rgb8", header, 80))
 

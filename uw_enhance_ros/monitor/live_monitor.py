@@ -20,7 +20,8 @@ from uw_enhance_core.matching import MIN_PAIRS, STOCK, WORSE, Monitor, PairMatch
 from uw_enhance_core.support.child_process import ChildProcess
 from uw_enhance_core.support.worker import NewestWorker
 
-from ..runtime.messages import image_message, key_values
+from ..runtime.messages import key_values
+from ..runtime.publishing import publish_image
 from .matcher import ENHANCED, Matcher, MatchJob, MatchResult, describe
 from .sampler import LiveFrame, MonitorSettings, Sampler
 
@@ -81,7 +82,7 @@ class LiveMonitor:
         self._result, self._problem = result._replace(picture=None), ""
         self._matches.publish(_matches_message(result, second.header))
         if result.picture is not None:
-            self._comparison.publish(image_message(result.picture, "rgb8", second.header))
+            publish_image(self._comparison, result.picture, "rgb8", second.header)
         self._cost = sum(costs) + result.cpu_seconds
 
     def _on_failure(self, error: Exception) -> None:

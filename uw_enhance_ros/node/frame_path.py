@@ -24,7 +24,8 @@ from uw_enhance_core.support.worker import NewestWorker
 from ..monitor.live_monitor import LiveMonitor
 from ..monitor.matcher import ENHANCED, FEATURES
 from ..monitor.sampler import LiveFrame
-from ..runtime.messages import image_message, jpeg_message, seconds
+from ..runtime.messages import jpeg_message, seconds
+from ..runtime.publishing import publish_image
 from .camera_frames import CameraFrame
 from .camera_input import INFO_DEPTH
 from .health import BAD, FAILED, Health
@@ -113,7 +114,7 @@ class FramePath:
         pictures = enhanced or [one._replace(frame=to_8_bits(one.frame)) for one in raw]
         for output, one, frame in zip(self.outputs, pictures, frames, strict=True):
             if output.image.get_subscription_count():
-                output.image.publish(image_message(one.frame, one.encoding, frame.header))
+                publish_image(output.image, one.frame, one.encoding, frame.header)
             output.on_frame(frame.header.stamp)
         header = frames[0].header
         self.video.send(pictures[0], seconds(header.stamp), arrival)
@@ -142,7 +143,7 @@ class FramePath:
             pictures = _enhance(enhancer, capture, raw)
             for output, one, frame in zip(self.outputs, pictures, capture.frames, strict=True):
                 if output.features.get_subscription_count():
-                    output.features.publish(image_message(one.frame, one.encoding, frame.header))
+                    publish_image(output.features, one.frame, one.encoding, frame.header)
             versions[FEATURES] = pictures[0]
         finally:
             self._offer(capture, versions)

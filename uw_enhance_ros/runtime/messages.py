@@ -12,13 +12,12 @@ from uw_enhance_core.io.codecs import write_jpeg
 
 
 def image_message(frame: Frame, encoding: str, header: Header) -> Image:
-    """The message shares the frame's memory."""
     height, width = frame.shape[:2]
     message = Image(
         header=header, height=height, width=width, encoding=encoding, step=frame.nbytes // height
     )
-    # Publishing reads any buffer. Assigning to `data` would copy it, or check each byte in Python.
-    message._data = frame.ravel().data.cast("B")
+    # Assigning to `data` checks each byte in Python, a thousand times slower.
+    message.data.frombytes(frame.ravel().data)
     return message
 
 

@@ -16,8 +16,8 @@ from uw_enhance_core.frames import check_size
 from uw_enhance_core.simulation import WATERS, Dive
 from uw_enhance_core.simulation.camera import Camera
 
-from ..runtime.messages import image_message
 from ..runtime.process import spin_until_signalled
+from ..runtime.publishing import publish_image
 
 PARAMETERS = {
     "width": (1920, "Frame width in pixels"),
@@ -62,7 +62,7 @@ class SimCamera(Node):
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id="camera_optical_frame")
         self._info.header = header
         self._info_out.publish(self._info)
-        self._image_out.publish(image_message(frame, "rgb8", header))
+        publish_image(self._image_out, frame, "rgb8", header)
 
 
 def _camera_info(width: int, height: int) -> CameraInfo:
