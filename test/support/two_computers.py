@@ -14,7 +14,7 @@ import time
 NAMESPACES = ("unshare", "--map-root-user", "--net", "--mount")
 VEHICLE, TOPSIDE = "192.0.2.1", "192.0.2.2"
 PROGRAMS = ("plain", "ours")
-PATIENCE, GRACE = 60, 1  # seconds: for the cases that must connect, and then for the others
+PATIENCE, GRACE = 60, 1  # seconds: for what must connect, and then for what must not
 # Each has its own shared memory, as a computer does.
 BOOT = "mount -t tmpfs tmpfs /dev/shm && ip link set lo up"
 
@@ -66,12 +66,12 @@ def run_cases(cases):
             output.readline()
         heard = {program("topside", i, case[1], there): set() for i, case in numbered}
         needed = [names for names, case in zip(heard.values(), cases, strict=True) if case[2]]
-        end = time.monotonic() + PATIENCE
+        end = limit = time.monotonic() + PATIENCE
         while time.monotonic() < end:
             for output in select.select(heard, [], [], 0.1)[0]:
                 heard[output].update(output.readline().decode().split())
-            if all(names.issuperset(PROGRAMS) for names in needed):
-                end = min(end, time.monotonic() + GRACE)
+            if not all(needed) or any(len(names) == 1 for names in heard.values()):
+                end = min(limit, time.monotonic() + GRACE)
         print(json.dumps([sorted(names) for names in heard.values()]))
     finally:
         for child in children:

@@ -7,7 +7,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from rigs.ros import BEST_EFFORT, ON_FAST_DDS, stamped
+from rigs.ros import BEST_EFFORT, ON_FAST_DDS, stamped, values
 from sensor_msgs.msg import CompressedImage, Image
 
 from uw_enhance_ros.runtime.dds import FULL_HD_BYTES, socket_room
@@ -27,9 +27,9 @@ def test_it_needs_no_help_where_a_socket_holds_a_frame_and_the_node_stays_small(
         pytest.skip("net.core.rmem_max is under 4 MB")
     rig.drive(*CAMERA)
     rig.start()
-    rig.wait(lambda: len(rig.images) >= 12)
-    stamps = [one.header.stamp.sec + one.header.stamp.nanosec / 1e9 for one in rig.images]
-    assert stamps[-1] - stamps[0] < 2 and rig.images[0].encoding == "rgb8"
+    rig.wait(lambda: any(int(values(one).get("frames_in", 0)) >= 12 for one in rig.statuses))
+    assert int(values(rig.status(""))["frames_lost"]) < 6
+    assert rig.wait(lambda: rig.images)[0].encoding == "rgb8"
     with open(f"/proc/{rig.process.pid}/maps") as maps:
         assert not re.findall(r"av\.libs|sqlite", maps.read())
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -12,12 +13,15 @@ pytest.importorskip("rclpy")
 from support import two_computers
 from support.two_computers import BOOT, NAMESPACES, TOPSIDE, VEHICLE
 
+from uw_enhance_ros.runtime.dds import KILTED_RCLPY
+
 LOCALHOST = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-# The vehicle's settings, the topside's, and whether every distribution connects them.
+# The vehicle's settings, the topside's, and whether they connect.
 CASES = [
     (LOCALHOST, LOCALHOST | {"ROS_STATIC_PEERS": VEHICLE}, True),
     (LOCALHOST | {"ROS_STATIC_PEERS": TOPSIDE}, LOCALHOST, True),
-    ({"ROS_LOCALHOST_ONLY": "1"}, {}, False),
+    # Kilted no longer reads this variable.
+    ({"ROS_LOCALHOST_ONLY": "1"}, {}, int(version("rclpy").split(".")[0]) >= KILTED_RCLPY),
 ]
 
 
