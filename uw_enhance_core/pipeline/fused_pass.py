@@ -175,7 +175,7 @@ def _transform_rows(
             (spare_source, spare_target, 0) if last else (source, target, y * width)
         )
         for i in range(width * count if last else 0):
-            spare_source[i] = source[y * width * count + i]
+            spare_source[i] = source[np.uintp(y * width * count + i)]
         for column in range(len(across.starts) - 1):
             cell = column * per_cell
             for x in range(across.starts[column], across.starts[column + 1], LANES):
@@ -188,7 +188,7 @@ def _transform_rows(
                 )
                 store_pixels(results, first + x, channels, levels, bits)
         for i in range(width * count if last else 0):
-            target[y * width * count + i] = spare_target[i]
+            target[np.uintp(y * width * count + i)] = spare_target[i]
 
 
 @register_jitable
