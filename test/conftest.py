@@ -1,6 +1,7 @@
 import importlib
 import os
 import platform
+import signal
 
 import cv2
 import pytest
@@ -17,6 +18,8 @@ os.environ["ROS_DOMAIN_ID"] = str(30 + RUNNER % 60)
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does
+# A script's background job ignores Ctrl-C. `ros2 launch` would inherit that, and never stop.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The workers fill the cores, and torch's and BLAS's idle threads spin.
 os.environ["OMP_NUM_THREADS"] = "1"
