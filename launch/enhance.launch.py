@@ -31,6 +31,7 @@ from uw_enhance_ros.runtime.topics import STEREO_TOPICS, camera_namespaces
 
 DEFAULT_TOPIC = "/camera/image_raw"
 RESPAWN = {"respawn": True, "respawn_delay": 1.0}  # seconds
+END_WITH_LAUNCH = "setpriv --pdeathsig TERM"  # on SIGTERM, launch leaves its processes running
 DEFAULTS = read_parameter_file(CONFIG / "enhance.yaml", "/enhance_node") | {"use_sim_time": False}
 # The parameter that each of these arguments sets, over params_file.
 OVERRIDES = {name: name for name in DEFAULTS if name != "stereo"}
@@ -167,7 +168,7 @@ def ours(executable: str, **options: object) -> Node:
         package="uw_enhance",
         executable=executable,
         exec_name=executable,  # or the log would name the prefix
-        prefix="setpriv --pdeathsig TERM",  # on SIGTERM, `ros2 launch` leaves its processes running
+        prefix=END_WITH_LAUNCH,
         output="screen",
         **options,
     )
@@ -234,6 +235,8 @@ def viewer(namespace: str, topic: str) -> Node:
     return Node(
         package="rviz2",
         executable="rviz2",
+        exec_name="rviz2",
+        prefix=END_WITH_LAUNCH,
         arguments=["-d", str(CONFIG / "enhance.rviz")],
         remappings=[(DEFAULT_TOPIC, camera_of(topic)), *remappings],
     )
