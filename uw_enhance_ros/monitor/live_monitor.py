@@ -37,7 +37,7 @@ class LiveMonitor:
         self._comparison = node.create_publisher(Image, topic("comparison"), 1)
         # At once, since a run of full-size frames would take more memory than all the rest.
         self._shrinker = ThreadPoolExecutor(1, thread_name_prefix="shrink")
-        self._sampler = Sampler(partial(self._shrinker.submit, _shrink))
+        self._sampler = Sampler(lambda frame: self._shrinker.submit(_shrink, frame))
         self._lock = threading.Lock()  # frames with `features` come from another thread
         self._started, self._cost = 0.0, 0.0  # of the last pair; infinite until it is done
         self._matcher: ChildProcess[MatchResult] | None = None

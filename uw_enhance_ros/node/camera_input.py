@@ -30,7 +30,7 @@ from .subscription import FollowingSubscription, Topic, choose_source, identitie
 
 TRANSPORTS = ("auto", "raw", "compressed")
 INFO_DEPTH = 10
-IMAGE_DEPTH = 3  # frames are taken as they come, so this only bridges a stutter
+IMAGE_DEPTH = 2  # frames are taken as they come, so this only bridges a stutter
 RELIABILITIES = ("auto", "reliable", "best_effort")
 QUIET_SECONDS = 3.0  # longer than a slow survey camera waits between frames
 MAX_SUGGESTIONS = 4

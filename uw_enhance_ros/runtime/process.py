@@ -45,7 +45,7 @@ def spin_until_signalled(make_node: Callable[[], Node], reads_camera: bool = Fal
     # rclpy's own handlers shut the context down under a running callback, ending in a traceback.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    reuse_frame_buffers()
+    reuse_frame_buffers(one_stream=True)
     apply_profile(reads_camera)
     try:
         rclpy.init(args=_ros_arguments(), signal_handler_options=SignalHandlerOptions.NO)
