@@ -49,7 +49,7 @@ def swung(value: Floats, level: np.float32) -> Floats:
 def block_means(grey: Frame, step: int) -> Floats:
     """In 8-bit levels, over squares of `step` pixels."""
     means = shrunk(grey, step, step)
-    return means / 257 if grey.dtype == np.uint16 else means
+    return means / np.float32(257) if grey.dtype == np.uint16 else means
 
 
 @functools.singledispatch
@@ -57,7 +57,7 @@ def slope_means(grey: Frame, side: int) -> list[Floats]:
     """The softened frame's `slope_terms` across each 2x2 square, over squares of `side` pixels."""
     sums, step = np.zeros((len(grey) // side, TERMS, grey.shape[1] // 2), np.float32), side // 2
     _sum_slopes(grey, np.float32(white_level(grey) / 255), step, sums)
-    means = shrunk(sums.reshape(-1, sums.shape[2]), 1, step) / step
+    means = shrunk(sums.reshape(-1, sums.shape[2]), 1, step) / np.float32(step)
     return [means[term::TERMS] for term in range(TERMS)]
 
 

@@ -56,8 +56,10 @@ def _blur_plan(deviation: float, height: int, width: int) -> tuple[NDArray, ...]
     count = GROUP * math.ceil(2 * REACH * deviation / GROUP)
     offsets = np.arange(count) - count // 2
     taps = np.exp(-0.5 * np.square(offsets / deviation)) * (offsets >= -offsets[-1])
-    rows, columns = (np.pad(np.arange(side), count // 2, "reflect") for side in (height, width))
-    return (taps / taps.sum()).astype(np.float32), np.uintp(rows * width), np.uintp(columns)
+    rows, columns = (
+        np.pad(np.arange(side, dtype=np.uintp), count // 2, "reflect") for side in (height, width)
+    )
+    return (taps / taps.sum()).astype(np.float32), rows * np.uintp(width), columns
 
 
 @compiled(fastmath=True, error_model="numpy")

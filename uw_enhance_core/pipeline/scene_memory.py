@@ -75,8 +75,8 @@ def _next_scene(
     motion = align(guide(seen, noise, size), scene.guide)
     across, down = map(spread, motion)
     recalled, known = warped(scene.picture, across, down), in_view(across, down)
-    rows, columns = np.indices(scene.frames.shape, np.float32, sparse=True)
-    cells = columns + motion[0] / COARSE, rows + motion[1] / COARSE
+    rows, columns = (np.arange(side, dtype=np.float32) for side in scene.frames.shape)
+    cells = columns + motion[0] / COARSE, rows[:, None] + motion[1] / COARSE
     frames = cv2.remap(scene.frames, *cells, cv2.INTER_LINEAR)
     frames = frames.clip(0, MAX_SECONDS / max(elapsed, 1e-3))
     recalled = _relit(recalled, seen, size)
@@ -148,7 +148,8 @@ def _put_back(scene: RememberedScene, grey: Frame, strength: float, size: Workin
     confirmed = spread((scene.frames - 1) * (LIFT / (MAX_FRAMES - 1)))
     planes = scene.picture, size.blur(scene.picture, LIFTED), scene.last_seen, scene.speck_frames
     units = np.float32(strength), np.float32(white_level(grey) / 255)
-    return corrected(grey, *_gain_and_offset(*planes, confirmed, *units), size.step)
+    gain, offset = _gain_and_offset(*planes, confirmed, *units)
+    return corrected(grey, gain, offset, size.step)
 
 
 @compiled(fastmath=True)
