@@ -85,6 +85,7 @@ def streams(arguments):
 def call_milliseconds(size):
     """The bare Enhancer call, at the same pace, so that the caches are as cold."""
     frames, enhancer, durations = footage(size), Enhancer(live=True), []
+    enhancer.warm_up()  # so that the node finds every loop compiled, as after its first start
     for tick in paced(RATE, 4):
         frame, began = next(frames).copy(), time.perf_counter()
         enhancer(frame, tick / RATE)
