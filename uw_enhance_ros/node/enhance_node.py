@@ -5,8 +5,10 @@ The cameras' group takes each frame as it arrives, and reports. FramePath's enha
 Each camera has one more, which decodes its video.
 """
 
+import math
 import posixpath
 import threading
+import time
 from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -32,6 +34,7 @@ from .stereo_pairing import StereoPairing
 
 FOLLOW_PERIOD = 0.2  # seconds
 REPORT_PERIOD = 1.0  # seconds, as REP 107 asks
+OLD_MODEL_LINGERS = 1.0  # seconds for which frames under way may still hold a replaced model
 
 
 class EnhanceNode(LifecycleNode):
@@ -51,6 +54,7 @@ class EnhanceNode(LifecycleNode):
         namespaces = camera_namespaces(resolved) if values["stereo"] else [""]
         self._path = FramePath(self, namespaces)
         self._pairing = StereoPairing() if values["stereo"] else None
+        self._tidy_at = math.inf
         self._arriving = threading.Lock()  # each camera's video comes from its own thread
         self._diagnostics = Diagnostics(self, resolved[0])
         self._direct_video()
@@ -123,7 +127,7 @@ class EnhanceNode(LifecycleNode):
             return SetParametersResult(successful=False, reason=str(error))
         self._direct_video()
         if RELOADING & changes.keys():
-            release_free_memory()
+            self._tidy_at = time.monotonic() + OLD_MODEL_LINGERS
         return SetParametersResult(successful=True)
 
     def _direct_video(self) -> None:
@@ -142,6 +146,9 @@ class EnhanceNode(LifecycleNode):
         return max(self._cameras, key=lambda camera: camera.images.lost).loss_remedy()
 
     def _report(self) -> None:
+        if time.monotonic() >= self._tidy_at:
+            self._tidy_at = math.inf
+            release_free_memory()
         statuses = {"stream": DiagnosticStatus(level=DiagnosticStatus.WARN, message="inactive")}
         if self.active:
             matching = self._path.monitor.status(self._configuration.monitor)
