@@ -312,7 +312,9 @@ def judge(first, laps):
     warm_up = max(2, round(WARM_UP * len(laps)))
     if len(laps) <= warm_up:
         return [f"memory is judged only after more than {warm_up} laps"]
-    warm, later = laps[warm_up - 1], laps[warm_up:]
+    # The lower of two, so that a passing peak cannot hide growth.
+    warm = min(laps[warm_up - 1 : warm_up + 1], key=lambda lap: lap.megabytes)
+    later = laps[warm_up:]
     growth = max(lap.megabytes for lap in later) / warm.megabytes - 1
     difference = max(differences(first, laps[-1].scene))
     print(f"Memory: {warm.megabytes:.0f} MB after the warm-up, and at most {growth:+.1%} later.")
