@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>uw_enhance</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Real-time underwater image restoration for ROS 2</description>
   <maintainer email="maintainers@example.org">The uw_enhance maintainers</maintainer>
   <!-- The code and the `open` weights. -->

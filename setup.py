@@ -16,7 +16,7 @@ ROS_PROGRAMS = {
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="Real-time underwater image restoration for ROS 2",
     license="Apache-2.0 AND LicenseRef-UIEB-non-commercial",  # TERMS.txt says which has which
     license_files=["LICENSE", "uw_enhance_core/models/weights/*.txt"],
