@@ -191,14 +191,17 @@ def _transform_rows(
             target[np.uintp(y * width * count + i)] = spare_target[i]
 
 
-@register_jitable
+@register_jitable(forceinline=True)
 def _level(terms: Frame, rises: Frame, first: int, along: Any, pixel: Any) -> Any:
     """One channel of the result, from its gains and offset, `along` the way to the next cell's."""
-    offset = first + len(pixel)
-    level = spread(terms, offset) + spread(rises, offset) * along
-    for i in range(len(pixel)):
-        level = level + (spread(terms, first + i) + spread(rises, first + i) * along) * pixel[i]
-    return level
+
+    def term(i: int) -> Any:
+        return spread(terms, first + i) + spread(rises, first + i) * along
+
+    # Written out, because LLVM leaves a loop over the channels rolled up on Arm.
+    count = len(pixel)
+    level = term(count) + term(0) * pixel[0]
+    return level + term(1) * pixel[1 % count] + term(2) * pixel[-1] if count == 3 else level
 
 
 @compiled()
