@@ -263,9 +263,12 @@ def test_a_failing_model_lets_the_raw_frame_through(rig, small, tmp_path, fault,
 def test_the_newest_frame_wins_and_the_rest_are_counted(rig, raw):
     assert rig.set("model", "udnet", native=True).successful
     camera, frame, headers = rig.camera(), raw[:160, :240].copy(), []
-    status = rig.status(
-        "dropping frames", lambda: headers.append(rig.send(camera, frame)), period=0.01
-    )
+
+    def send():
+        headers.append(rig.send(camera, frame))
+
+    rig.keep(send, lambda: len(headers) >= 20, period=0.01)  # on a busy machine, probes drop too
+    status = rig.status("dropping frames", send, period=0.01)
     figures = values(status)
     assert float(figures["input_rate_hz"]) > float(figures["output_rate_hz"])
     rig.reply(headers[-1])

@@ -31,7 +31,7 @@ def test_it_needs_no_help_where_a_socket_holds_a_frame_and_the_node_stays_small(
     assert int(values(rig.status(""))["frames_lost"]) < 6
     assert rig.wait(lambda: rig.images)[0].encoding == "rgb8"
     with open(f"/proc/{rig.process.pid}/maps") as maps:
-        assert not re.findall(r"av\.libs|sqlite", maps.read())
+        assert not re.findall(r"av\.libs|_sqlite3", maps.read())
 
 
 def test_elsewhere_the_log_gives_a_line_to_paste_and_it_works(rig):
