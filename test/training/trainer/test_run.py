@@ -58,7 +58,8 @@ def test_every_bundled_recipe_trains(tmp_path, data, raw, name):
     changes = ["steps=1"]
     if name.startswith("edge_gan"):
         changes += ["data.footage=uieb_unpaired", "data.clean=uieb_train/reference"]
-    changes += {"open": ["data.validate_every=0"]}.get(name, [])
+    own = {"open": ["data.validate_every=0"], "edge_gan_small": ["data.validation=uieb_train"]}
+    changes += own.get(name, [])
     train(tiny(name, data, *changes), data, tmp_path / "a.onnx")
     assert Enhancer(tmp_path / "a.onnx")(raw).shape == raw.shape
 
