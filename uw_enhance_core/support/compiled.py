@@ -1,7 +1,10 @@
 """Compile a pixel loop with numba."""
 
 import contextlib
+import inspect
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding
@@ -11,6 +14,19 @@ from numba.core.runtime import _nrt_python
 
 
 class _LightCache(FunctionCache):
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        named = (
+            inspect.unwrap(function.__globals__.get(one)) for one in function.__code__.co_names
+        )
+        files = {inspect.getfile(one) for one in named if inspect.isfunction(one)}
+        others = sorted(files - {inspect.getfile(function)})
+        self._helpers = [zlib.crc32(Path(one).read_bytes()) for one in others]
+
+    def _index_key(self, *arguments: Any) -> Any:
+        """numba watches only the loop's own file, and would keep an imported helper's old code."""
+        return *super()._index_key(*arguments), *self._helpers
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba's own starts the whole compiler first, which costs 0.4 s and 40 MB.
 

@@ -18,3 +18,20 @@ def test_a_cached_loop_runs_without_starting_the_compiler(tmp_path):
     (script := tmp_path / "loops.py").write_text(LOOPS)
     runs = [subprocess.check_output([sys.executable, script], text=True) for _ in range(2)]
     assert runs == ["6.0 True\n", "6.0 False\n"]
+
+
+HELPED = """
+from numba.extending import register_jitable
+from uw_enhance_core.support.compiled import compiled
+from helper import answer
+
+register_jitable(answer)
+print(compiled()(lambda: answer())())
+"""
+
+
+def test_a_cached_loop_follows_a_change_to_a_helper_in_another_file(tmp_path):
+    (script := tmp_path / "loops.py").write_text(HELPED)
+    for answer in (1, 22):
+        (tmp_path / "helper.py").write_text(f"def answer():\n    return {answer}\n")
+        assert int(subprocess.check_output([sys.executable, script])) == answer
