@@ -101,7 +101,7 @@ def _sum_slopes(grey: Frame, level: np.float32, step: int, sums: Floats) -> None
                     sums[row, term, x] += terms[term]
 
 
-@compiled(fastmath=True, error_model="numpy")
+@register_jitable(forceinline=True)  # as a call, it rounds differently once read from the cache
 def _soften_row(grey: Frame, y: int, level: np.float32, scratch: Floats, row: Floats) -> None:
     """In 8-bit levels, and mirrored at the edges as OpenCV's filters are."""
     above, below = grey[abs(y - 1)], grey[y + 1 if y + 1 < len(grey) else y - 1]

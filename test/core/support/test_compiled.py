@@ -35,3 +35,19 @@ def test_a_cached_loop_follows_a_change_to_a_helper_in_another_file(tmp_path):
     for answer in (1, 22):
         (tmp_path / "helper.py").write_text(f"def answer():\n    return {answer}\n")
         assert int(subprocess.check_output([sys.executable, script])) == answer
+
+
+SLOPES = """
+import sys
+import numpy as np
+from uw_enhance_core.pipeline.full_size import slope_means
+
+grey = np.random.default_rng(0).integers(0, 256, (64, 256), np.uint8)
+sys.stdout.buffer.write(np.array(slope_means(grey, 2)).tobytes())
+"""
+
+
+def test_slopes_are_the_same_to_the_bit_when_first_compiled_and_when_cached(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    first, second = (subprocess.check_output([sys.executable, "-c", SLOPES]) for _ in range(2))
+    assert first == second
