@@ -54,7 +54,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index : index + LANES]`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, LANES), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], LANES), align=1)
 
     return Lanes(array.dtype)(array, types.intp), emit
 
@@ -62,7 +62,9 @@ def load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], LANES), align=1)
+        builder.store(
+            values[2], _address(context, builder, array, values[0], values[1], LANES), align=1
+        )
 
     return types.none(array, types.intp, Lanes(array.dtype)), emit
 
@@ -72,7 +74,7 @@ def spread(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        one = builder.load(_address(context, builder, array, *values, 1), align=1)
+        one = builder.load(_address(context, builder, array, values[0], values[1], 1), align=1)
         return _pick(builder, [one], [0] * LANES)
 
     return Lanes(array.dtype)(array, types.intp), emit
