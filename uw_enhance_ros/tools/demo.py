@@ -25,6 +25,7 @@ from uw_enhance_core.io.messages import ImageDecoder
 from uw_enhance_core.io.pictures import Picture, write_picture
 from uw_enhance_core.support.heap import peak_megabytes, reuse_frame_buffers
 
+from ..runtime.dds import enlarge_sockets
 from ..runtime.messages import seconds
 
 START_TIMEOUT = 180.0  # seconds; the first run compiles the pixel loops
@@ -39,6 +40,7 @@ DETECTORS = {"stock": "stock SIFT", "equal_budget": "an equal keypoint budget"}
 class Viewer(Node):
     def __init__(self, namespace: str, processes: list[subprocess.Popen[bytes]]) -> None:
         super().__init__("demo_viewer", namespace=namespace)
+        enlarge_sockets()  # with Cyclone DDS, frames come by UDP
         self._processes = processes
         self.sent: list[float] = []  # the camera's stamps, from its small CameraInfo messages
         self.latencies: dict[float, float] = {}

@@ -38,3 +38,17 @@ def test_the_demo_replaces_no_other_picture(tmp_path):
     result = demo(tmp_path, "--picture", "mine.png")
     assert result.returncode == 2 and "--overwrite" in result.stderr
     assert (tmp_path / "mine.png").read_text() == "mine"
+
+
+def test_the_viewer_has_room_for_frames_that_come_by_udp():
+    code = """
+import psutil, rclpy, socket
+from uw_enhance_ros.runtime.dds import socket_room
+from uw_enhance_ros.tools.demo import Viewer
+rclpy.init()
+viewer = Viewer("/demo", [])
+found = psutil.Process().net_connections("udp")
+sockets = [socket.fromfd(one.fd, one.family, one.type) for one in found]
+assert min(one.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) for one in sockets) >= socket_room()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
