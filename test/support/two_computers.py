@@ -17,6 +17,7 @@ PROGRAMS = ("plain", "ours")
 PATIENCE, GRACE = 60, 1  # seconds: for what must connect, and then for what must not
 # Each has its own shared memory, as a computer does.
 BOOT = "mount -t tmpfs tmpfs /dev/shm && ip link set lo up"
+AWAIT_CARRIER = "until ip link show tether | grep -q 'state UP'; do sleep 0.05; done"
 
 
 def run_program(name):
@@ -61,6 +62,8 @@ def run_cases(cases):
         plug = "ip address add {}/24 dev tether && ip link set tether up"
         subprocess.run(["sh", "-c", f"{cable} && {plug.format(VEHICLE)}"], check=True)
         subprocess.run([*there, "sh", "-c", plug.format(TOPSIDE)], check=True)
+        for side in ([], there):  # DDS passes over a link whose carrier the kernel has yet to see
+            subprocess.run([*side, "sh", "-c", AWAIT_CARRIER], check=True)
         numbered = list(enumerate(cases))
         for output in [program(name, i, case[0]) for i, case in numbered for name in PROGRAMS]:
             output.readline()

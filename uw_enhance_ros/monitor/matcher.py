@@ -78,7 +78,7 @@ class Matcher:
             titles = {RAW: RAW, ENHANCED: f"enhanced ({job.experiment.model})"}
             labels = {ENHANCED: job.experiment.model, CONTROL: "CLAHE control"}
             labels |= {FEATURES: "enhanced/features"} if FEATURES in versions else {}
-            lines = [f"{label} - {describe(summaries[name])}" for name, label in labels.items()]
+            lines = [f"{label} - {_caption(summaries[name])}" for name, label in labels.items()]
             picture = draw_comparison(
                 {title: versions[name][-1] for name, title in titles.items()},
                 {title: comparison[name] for name, title in titles.items()},
@@ -97,3 +97,8 @@ def describe(summaries: dict[str, Summary]) -> str:
     words = "; ".join(f"{name.replace('_', ' ')}: {one.verdict}" for name, one in summaries.items())
     reason = summaries[STOCK].verdict.reason
     return f"{words}; reason: {reason}" if reason else words
+
+
+def _caption(summaries: dict[str, Summary]) -> str:
+    reason = summaries[STOCK].verdict.reason
+    return f"no verdict: {reason}" if reason else describe(summaries)

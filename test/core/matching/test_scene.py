@@ -62,8 +62,8 @@ def telemetry(frame, time):
     return frame
 
 
-def compare(frames, passing, feature="orb"):
-    rng = np.random.default_rng(0)
+def compare(frames, passing, feature="orb", seed=0):
+    rng = np.random.default_rng(seed)
     changed = [passing(frame, time) for frame, time in zip(frames, TIMES, strict=True)]
     raw = [np.uint8((one + rng.normal(0, 1.5, one.shape)).clip(0, 255)) for one in changed]
     return Monitor(Settings(feature=feature)).compare({RAW: raw, "ours": [*map(features, raw)]})
@@ -103,6 +103,8 @@ def test_a_moving_camera_is_judged_whatever_passes(water, passing):
 
 @pytest.mark.parametrize("feature", ["sift", "orb", "klt"])
 def test_changing_telemetry_leaves_the_gain_alone(feature):
-    plain, text = (compare(moving("green"), one, feature) for one in (lambda f, _: f, telemetry))
-    gains = [pair_gain(one, "ours", "equal_budget") for one in (plain, text)]
-    assert gains[1] == pytest.approx(gains[0], rel=0.05)
+    def gain(passing):  # one pair's moves by several percent with the noise
+        pairs = (compare(moving("green"), passing, feature, seed) for seed in range(3))
+        return np.mean([pair_gain(one, "ours", "equal_budget") for one in pairs])
+
+    assert gain(telemetry) == pytest.approx(gain(lambda frame, _: frame), rel=0.05)

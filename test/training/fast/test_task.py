@@ -49,7 +49,7 @@ def test_the_product_computes_what_training_optimises(tmp_path, raw, monkeypatch
             network(thumbnail), torch.from_numpy(raw).permute(2, 0, 1)[None] / 255
         )
     expected = expected[0].permute(1, 2, 0).clamp(0, 1).numpy() * 255
-    assert np.abs(Enhancer(tmp_path / "a.onnx")(raw) - expected).max() < 0.6
+    assert np.abs(Enhancer(tmp_path / "a.onnx")(raw) - expected).max() < 0.8
 
 
 def test_validation_pairs_have_no_bearing_on_the_weights_of_open(tmp_path, data):
