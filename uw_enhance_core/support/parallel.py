@@ -24,7 +24,9 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 def for_row_bands(work: Callable[[int, int], None], rows: int, pixels: int) -> None:
     """Call `work(first_row, end_row)` on bands that together cover `rows`."""
-    count = max(1, min(cv2.getNumThreads(), MAX_THREADS, pixels // MIN_PIXELS_PER_THREAD))
+    count = min(cv2.getNumThreads(), MAX_THREADS, pixels // MIN_PIXELS_PER_THREAD)
+    if count <= 1:
+        return work(0, rows)
     lead = min(rows, rows * HEAD_START // pixels)
     ends = [lead + (rows - lead) * (i + 1) // count for i in range(count)]
     own, *others = itertools.pairwise([0, *ends])
