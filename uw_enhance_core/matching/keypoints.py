@@ -82,7 +82,8 @@ def two_nearest(sought: Frame, among: Frame) -> tuple[Floats, Any]:
         best = np.arange(len(table)), nearest[block]
         squares[block, 0], table[best] = table[best], np.inf
         squares[block, 1] = table.min(axis=1)
-    return np.sqrt(squares + np.square(sought).sum(axis=1, keepdims=True)), nearest
+    squares += np.square(sought).sum(axis=1, keepdims=True)
+    return np.sqrt(squares.clip(0)), nearest  # other values can round to below 0
 
 
 def _detect(detector: Any, grey: Frame) -> tuple[Keypoints, Floats]:
