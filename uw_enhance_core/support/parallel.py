@@ -26,7 +26,8 @@ def for_row_bands(work: Callable[[int, int], None], rows: int, pixels: int) -> N
     """Call `work(first_row, end_row)` on bands that together cover `rows`."""
     count = min(cv2.getNumThreads(), MAX_THREADS, pixels // MIN_PIXELS_PER_THREAD)
     if count <= 1:
-        return work(0, rows)
+        work(0, rows)
+        return
     lead = min(rows, rows * HEAD_START // pixels)
     ends = [lead + (rows - lead) * (i + 1) // count for i in range(count)]
     own, *others = itertools.pairwise([0, *ends])
